@@ -1,0 +1,1 @@
+"""The operator: turns what Kubernetes shows into events, and instructions into pods."""

@@ -1,0 +1,1 @@
+"""Every decision, as a pure state machine: events in, instructions out."""

@@ -1,0 +1,1 @@
+"""The wire protocol between the operator and its workers, and its server."""

@@ -1,0 +1,1 @@
+"""The local cluster: a real control plane whose nodes run pods as processes."""

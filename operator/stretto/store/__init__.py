@@ -1,0 +1,1 @@
+"""Where members' outputs are kept."""
