@@ -1,0 +1,115 @@
+"""What all of Stretto's resources share."""
+
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+from stretto.api import units
+
+GROUP: Final = "stretto.dev"
+VERSION: Final = "v1alpha1"
+API_VERSION: Final = "stretto.dev/v1alpha1"
+STAGE_LABEL: Final = f"{GROUP}/stage"
+POOL_LABEL: Final = f"{GROUP}/pool"
+
+
+class Model(BaseModel):
+    """Reads what the API server would accept, and writes what it expects."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        extra="forbid",
+        strict=True,
+        allow_inf_nan=False,
+        frozen=True,
+        defer_build=True,
+    )
+
+    def manifest(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Metadata(Model):
+    """The part of an object's metadata that Stretto reads."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    name: str = Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")
+    namespace: str = "default"
+    uid: str = ""
+    generation: int = 1
+    creation_timestamp: str | None = None
+
+
+class Resource(Model):
+    api_version: Literal["stretto.dev/v1alpha1"] = API_VERSION
+    metadata: Metadata
+
+
+def rules(*pairs: tuple[str, str]) -> dict[str, Any]:
+    """Schema extras with which the API server enforces CEL rules, given with their messages."""
+    return {"x-kubernetes-validations": [{"rule": r, "message": m} for r, m in pairs]}
+
+
+def _duration(text: str) -> str:
+    units.seconds(text)
+    return text
+
+
+def _positive_duration(text: str) -> str:
+    if units.seconds(text) == 0:
+        raise ValueError("must be longer than zero")
+    return text
+
+
+def _quantity(value: object) -> object:
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError("must be a whole number, or a string like 500m or 32Gi")
+    if units.quantity(value) == 0:
+        raise ValueError("must be more than zero")
+    return value
+
+
+_DURATION = {"type": "string", "maxLength": 40, "pattern": f"^{units.DURATION}$"}
+_NOT_ZERO = rules(("self.matches('[1-9]')", "must be longer than zero"))
+
+Duration = Annotated[str, AfterValidator(_duration), WithJsonSchema(_DURATION)]
+PositiveDuration = Annotated[
+    str, AfterValidator(_positive_duration), WithJsonSchema(_DURATION | _NOT_ZERO)
+]
+Quantity = Annotated[
+    int | str,
+    BeforeValidator(_quantity),
+    WithJsonSchema(
+        {
+            "x-kubernetes-int-or-string": True,
+            "pattern": f"^{units.QUANTITY}$",
+            "maxLength": 40,
+            **rules(
+                ("type(self) == int ? self > 0 : self.matches('[1-9]')", "must be more than zero")
+            ),
+        }
+    ),
+]
+Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+class Condition(Model):
+    """One aspect of an object's state."""
+
+    type: str
+    """What the condition is about."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether it holds."""
+    reason: str
+    """The cause, as one word for programs."""
+    message: str = ""
+    """The cause and the way out, for people."""
+    last_transition_time: Time
+    """When the status last changed."""
+    observed_generation: int | None = None
+    """The generation of the spec that it describes."""

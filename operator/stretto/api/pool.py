@@ -1,0 +1,115 @@
+"""WorkerPool: a kind of machine that workers can run on, and its price."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stretto.api.base import Duration, Model, PositiveDuration, Quantity, Resource, Time
+
+
+class Toleration(Model):
+    """A pod's toleration."""
+
+    key: str | None = None
+    """The taint's key; absent with `Exists`: every taint."""
+    operator: Literal["Equal", "Exists"] | None = None
+    """How the value is matched; `Equal` if absent."""
+    value: str | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """The taint's effect; absent: any."""
+    toleration_seconds: int | None = None
+    """How long a worker stays on a node after a `NoExecute` taint appears."""
+
+
+class WorkerSize(Model):
+    cpu: Quantity
+    """Cores that the pod requests."""
+    memory: Quantity
+    """Memory that the pod requests and is limited to."""
+
+
+class Price(Model):
+    per_worker_hour: float = Field(ge=0)
+    """The price of one worker for one hour, in the currency that all pools and budgets share."""
+    billing_increment: PositiveDuration = "1s"
+    """A worker's time is rounded up to a multiple of this."""
+    minimum_billed: Duration = "0s"
+    """The least time that a worker is billed for."""
+
+
+class Allocation(Model):
+    core_hours: float = Field(ge=0)
+    """The grant's size. No worker runs once `status.coreHoursUsed` has reached it."""
+
+
+class WorkerPoolSpec(Model):
+    site: Literal["OnPrem", "Cloud"]
+    """`OnPrem` is a fixed set of nodes; `Cloud` has nodes made on demand by an autoscaler."""
+    node_selector: dict[str, str] = Field(default={})
+    """The labels of the pool's nodes."""
+    tolerations: list[Toleration] = Field(default=[])
+    """Tolerations for the taints of the pool's nodes."""
+    worker: WorkerSize
+    """The size of one worker pod."""
+    max_workers: int = Field(ge=0, le=100_000)
+    """The most workers at once, over all stages together."""
+    startup_time: Duration = "60s"
+    """A first guess of the time from asking for a worker to its being ready; measured from then
+    on. Of a worker's wait for a node, at most twice this is billed."""
+    price: Price | None = None
+    """What a worker costs. Absent: the pool is free."""
+    preemptible: bool = False
+    """Whether workers may be taken away at any moment, as on spot machines."""
+    max_worker_lifetime: PositiveDuration | None = None
+    """The longest that a worker may live once it is ready."""
+    allocation: Allocation | None = None
+    """A grant of core-hours that runs out."""
+
+
+class Spread(Model):
+    """A log-normal summary of measured times."""
+
+    samples: int = Field(ge=1)
+    """How many measurements it rests on."""
+    median_seconds: float = Field(gt=0)
+    """Their geometric mean."""
+    sigma: float = Field(ge=0)
+    """The standard deviation of their logarithms."""
+
+
+class ProgramRuntime(Spread):
+    program: str
+    """A hash of the namespace and the stage's template."""
+    last_seen: Time
+    """When a stage last ran it here."""
+
+
+class Losses(Model):
+    workers_lost: float = 0
+    """Workers that were taken away."""
+    worker_hours: float = 0
+    """The worker time over which they were."""
+
+
+class WorkerPoolStatus(Model):
+    workers: int = 0
+    """Workers now, over all stages."""
+    core_hours_used: float = 0
+    """Core-hours of all workers that have ended."""
+    startup: Spread | None = None
+    """How long recent workers took to become ready."""
+    losses: Losses | None = None
+    """How often recent workers were lost."""
+    runtimes: list[ProgramRuntime] = Field(default=[])
+    """How long members of the most recent programs took here."""
+
+
+class WorkerPool(Resource):
+    """A kind of machine that Stretto may run workers on, and its price."""
+
+    kind: Literal["WorkerPool"] = "WorkerPool"
+    spec: WorkerPoolSpec
+    """What the pool offers. An administrator writes it."""
+    status: WorkerPoolStatus | None = None
+    """What stages have seen of the pool."""
