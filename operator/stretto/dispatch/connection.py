@@ -1,0 +1,92 @@
+"""One end of a connection, for the operator and the agent alike: frames and heartbeats."""
+
+import asyncio
+import contextlib
+from typing import Final
+
+from stretto.dispatch import protocol, wire
+from stretto.dispatch.protocol import Heartbeat, Message
+from stretto.dispatch.wire import ProtocolError
+
+MAX_UNSENT: Final = 64 * 2**20
+
+
+class ClosedError(Exception):
+    """The connection has ended; the text says why."""
+
+
+class Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._loop = asyncio.get_running_loop()
+        self._unsent: list[bytes] = []
+        self._writable = True
+        self._why_closed: str | None = None
+        self._silent_beats = 0
+        self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)
+
+    def send(self, message: Message) -> None:
+        """Never blocks. What is sent in one turn of the event loop goes out in one write."""
+        frame = wire.encode(message)
+        if not self._unsent:
+            self._loop.call_soon(self._flush)
+        self._unsent.append(frame)
+
+    async def receive(self, limit: int = wire.MAX_FRAME) -> Message:
+        """The next message that is not a heartbeat. Raises ClosedError or ProtocolError."""
+        while self._why_closed is None:
+            try:
+                size = int.from_bytes(await self._reader.readexactly(wire.HEADER), "big")
+                if size > limit:
+                    raise ProtocolError(f"a frame of {size} bytes is over the limit of {limit}")
+                body = await self._reader.readexactly(size)
+            except asyncio.IncompleteReadError:
+                self.abort("the other end closed the connection")
+            except OSError as error:
+                self.abort(str(error))
+            else:
+                self._silent_beats = 0
+                message = wire.decode(body)
+                if self._why_closed is None and not isinstance(message, Heartbeat):
+                    return message
+        raise ClosedError(self._why_closed)
+
+    async def drain(self) -> None:
+        """Wait until the peer has taken most of what was sent."""
+        self._flush()
+        with contextlib.suppress(OSError):
+            await self._writer.drain()
+
+    def finish(self) -> None:
+        """Send what is left and no more. The peer reads it all, then closes.
+
+        Closing outright with data unread would reset the connection, and could lose the last words.
+        """
+        self._flush()
+        self._writable = False
+        with contextlib.suppress(OSError):
+            self._writer.write_eof()
+
+    def abort(self, why: str) -> None:
+        if self._why_closed is None:
+            self._why_closed = why
+            self._writable = False
+            self._next_beat.cancel()
+            self._writer.transport.abort()
+
+    def _flush(self) -> None:
+        frames, self._unsent = self._unsent, []
+        if frames and self._writable and not self._writer.is_closing():
+            self._writer.write(b"".join(frames))
+            if self._writer.transport.get_write_buffer_size() > MAX_UNSENT:
+                self.abort("the other end does not read")
+
+    def _beat(self) -> None:
+        # Counting beats, not seconds, keeps a pause of this process from being blamed on the peer.
+        self._silent_beats += 1
+        if self._silent_beats > protocol.SILENT_BEATS:
+            self.abort("the other end has gone silent")
+            return
+        self.send(Heartbeat())
+        self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)

@@ -1,0 +1,241 @@
+"""What the operator and an agent say to each other. `wire` turns these into bytes.
+
+The agent dials and says `Hello`. The operator answers `Refused` or `Welcome`. After a welcome the
+agent gives its `Inventory`, and from then on orders go one way and reports the other.
+
+Whatever was in flight when a connection broke is gone. The next inventory makes up for lost `Start`
+and `Ended` messages, and every order may be given again without harm. Times are durations in
+seconds, because a worker's clock may be wrong.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Final, Literal
+
+VERSION: Final = 1
+HEARTBEAT_SECONDS: Final = 1.0
+SILENT_BEATS: Final = 8
+"""A peer that has said nothing for this many heartbeats is taken for dead."""
+
+Outcome = Literal["succeeded", "failed", "cancelled", "lost"]
+PublishResult = Literal["published", "gone", "error"]
+
+
+def _require(holds: object, message: str) -> None:
+    if not holds:
+        raise ValueError(message)
+
+
+def _require_name(name: str) -> None:
+    # These names become parts of paths in the store.
+    _require(re.fullmatch(r"\w[\w.-]*", name, re.ASCII), f"{name!r} is not a plain name")
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptId:
+    member: int
+    attempt: int
+    benchmark: bool = False
+
+    def __post_init__(self) -> None:
+        _require(self.member >= 0 and self.attempt >= 0, "indexes start at 0")
+
+    def __str__(self) -> str:
+        return f"member {self.member} {'benchmark' if self.benchmark else 'attempt'} {self.attempt}"
+
+
+@dataclass(frozen=True, slots=True)
+class Mpi:
+    threads_per_rank: int = 1
+    args: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require(self.threads_per_rank >= 1, "a rank needs a thread")
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What every attempt on a worker has in common."""
+
+    command: tuple[str, ...]
+    store_path: str
+    """The stage's directory in the store. A worker that has no store ignores it."""
+    env: dict[str, str] = field(default_factory=dict)
+    cores: int = 1
+    """For each member."""
+    slots: int = 1
+    mpi: Mpi | None = None
+    outputs: tuple[str, ...] = ()
+    seed: int = 0
+    benchmark_fraction: float = 0.05
+    benchmark_command: tuple[str, ...] | None = None
+    store_patience: float = 60.0
+    """How long a failing store is tried again before that is reported."""
+
+    def __post_init__(self) -> None:
+        _require(self.command, "the command is empty")
+        _require(self.cores >= 1 and self.slots >= 1, "cores and slots start at 1")
+        for part in self.store_path.split("/") if self.store_path else ():
+            _require_name(part)
+
+
+@dataclass(frozen=True, slots=True)
+class Heartbeat:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Hello:
+    """The same in every version, so that any two versions can tell that they differ."""
+
+    version: int
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Welcome:
+    work: Work
+    worker: str
+
+    def __post_init__(self) -> None:
+        _require_name(self.worker)
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """With `retry` the agent keeps working and dials again. Without, it exits."""
+
+    reason: str
+    retry: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Run this as soon as a slot is free. Ignored if the agent has it already, or is leaving."""
+
+    attempt: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    """Answered by the attempt's one `Ended`, which may say that it had finished first."""
+
+    attempt: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """The worker may live this long from now; None is without limit. It replaces the last grant."""
+
+    seconds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Winner:
+    member: int
+    attempt: int
+    worker: str
+    """The worker that staged the outputs, which need not be the one that publishes them."""
+
+    def __post_init__(self) -> None:
+        _require(self.member >= 0 and self.attempt >= 0, "indexes start at 0")
+        _require_name(self.worker)
+
+
+@dataclass(frozen=True, slots=True)
+class Publish:
+    """Each winner is answered by a `Published`, and needs no `Acknowledge`."""
+
+    winners: tuple[Winner, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledge:
+    """The ledger has these and they will not be published: forget them, and drop their outputs."""
+
+    attempts: tuple[AttemptId, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """Kill what runs, finish the publishing already ordered, and exit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    reason: str
+    exit_code: int | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """The attempt's slot is free. If it succeeded, its outputs are staged, durably."""
+
+    attempt: AttemptId
+    outcome: Outcome
+    seconds: float
+    """How long it held its slot, staging included."""
+    failure: Failure | None = None
+    summary: str | None = None
+    """The text of a JSON object."""
+    summary_error: str | None = None
+    """Why the summary that the member wrote was dropped. This does not fail the attempt."""
+    ago: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require(self.seconds >= 0 and self.ago >= 0, "a duration cannot be negative")
+        _require(self.failure or self.outcome != "failed", "a failed attempt needs a reason")
+
+
+@dataclass(frozen=True, slots=True)
+class Running:
+    attempt: AttemptId
+    elapsed: float
+
+    def __post_init__(self) -> None:
+        _require(self.elapsed >= 0, "a duration cannot be negative")
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """What the agent is running, and what has ended without being acknowledged.
+
+    It follows the welcome so that it is fresh however long authentication took, and so that a
+    stranger cannot make the operator read much. A long one travels in parts, all but the last with
+    `more`; the server joins them.
+    """
+
+    running: tuple[Running, ...] = ()
+    ended: tuple[Ended, ...] = ()
+    more: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    attempt: AttemptId
+    progress: float
+
+    def __post_init__(self) -> None:
+        _require(0 <= self.progress <= 1, "progress runs from 0 to 1")
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """The readings that have changed, about once a second."""
+
+    readings: tuple[Reading, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """`gone`: the winner's outputs are not in the store. `error`: the store failed."""
+
+    member: int
+    result: PublishResult = "published"
+    message: str = ""
+
+
+Order = Start | Cancel | Grant | Publish | Acknowledge | Release
+Report = Ended | Progress | Published
+Message = Heartbeat | Hello | Welcome | Refused | Inventory | Order | Report
