@@ -1,0 +1,5 @@
+import sys
+
+from reservoir.main import main
+
+sys.exit(main())

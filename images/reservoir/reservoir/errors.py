@@ -1,0 +1,13 @@
+"""Failures that every rank meets at the same point, so that all can leave in good order."""
+
+
+class CollectiveError(Exception):
+    exit_code: int
+
+
+class BadInputError(CollectiveError):
+    exit_code = 2
+
+
+class NotConvergedError(CollectiveError):
+    exit_code = 3

@@ -1,0 +1,115 @@
+"""The reservoir simulator and its MPI as commands of this machine, in place of their image."""
+
+import hashlib
+import shlex
+import tempfile
+from pathlib import Path
+
+from stretto.local.errors import LocalError
+from stretto.local.programs import cache_directory, environment
+
+_SPECS = ["python 3.12.*", "petsc 3.25.* real*", "petsc4py", "mpich", "mpi4py", "numpy"]
+
+_SETTINGS = """\
+#!/bin/sh
+# Shared memory only: no network port is opened.
+export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm
+# These hooks serve RDMA alone, and installing them spins for 0.4 s.
+export UCX_MEM_EVENTS=no
+# A waiting rank gives up its core, so that a busy machine does not stall the others.
+export MPIR_CVAR_ENABLE_HEAVY_YIELD=1
+export OMP_NUM_THREADS="${OMP_NUM_THREADS:-1}"
+"""
+
+# Isolated, so that neither the user's Python settings nor a member's files are imported.
+_RESERVOIR = """\
+exec {python} -I -c '
+import sys
+sys.path.insert(0, sys.argv.pop(1))
+import reservoir.__main__
+' {source} "$@"
+"""
+
+# Hydra, MPICH's usual mpiexec, listens on every interface whatever it is told. gforker, its
+# one-machine sibling, has no listening socket. Each rank is put under the script below.
+_MPIEXEC = """\
+left=$#
+while [ "$left" -gt 0 ]; do
+    case $1 in
+        -bind-to|--bind-to) shift 2; left=$((left - 2)); continue ;;  # gforker never binds.
+        -genv|-env) words=3 ;;
+        -n|-np|-wdir|-path|-maxtime|-genvlist|-envlist) words=2 ;;
+        -*) words=1 ;;
+        *) break ;;
+    esac
+    while [ "$words" -gt 0 ] && [ "$left" -gt 0 ]; do
+        set -- "$@" "$1"; shift; words=$((words - 1)); left=$((left - 1))
+    done
+done
+if [ "$left" -le 0 ]; then
+    echo "usage: mpiexec -n RANKS COMMAND [ARGUMENT...]" >&2
+    exit 2
+fi
+set -- "$@" "${{0%/*}}/../rank"
+while [ "$left" -gt 0 ]; do set -- "$@" "$1"; shift; left=$((left - 1)); done
+exec {gforker} "$@"
+"""
+
+# gforker counts a rank that a signal killed as a success; a shell makes that 128 + the signal.
+# SIGINT and SIGQUIT are how gforker ends the ranks that are left when one has failed.
+_RANK = """\
+#!/bin/sh
+trap 'kill -KILL $! 2>/dev/null; exit 1' INT QUIT
+trap 'kill -TERM $! 2>/dev/null; wait $!; exit' TERM
+"$@" &
+wait $!
+"""
+
+
+def install() -> list[Path]:
+    """Return the directories to put on PATH. They hold `reservoir` and `mpiexec`, and no more."""
+    programs = petsc_environment() / "bin"
+    python, source = shlex.quote(str(programs / "python")), shlex.quote(str(source_root()))
+    gforker = shlex.quote(str(programs / "mpiexec.gforker"))
+    scripts = {
+        "rank": _RANK,
+        "bin/mpiexec": _SETTINGS + _MPIEXEC.format(gforker=gforker),
+        "bin/reservoir": _SETTINGS + _RESERVOIR.format(python=python, source=source),
+    }
+    # Named by content, so that a checkout and an installed copy do not replace each other's.
+    key = hashlib.sha256(repr(scripts).encode()).hexdigest()[:10]
+    directory = cache_directory() / "launchers" / f"reservoir-{key}"
+    try:
+        for name, text in scripts.items():
+            if not (directory / name).exists():
+                _write_script(directory / name, text)
+    except OSError as error:
+        raise LocalError(
+            f"Cannot write to {directory}: {error.strerror}. "
+            "Set STRETTO_CACHE to a directory that you can write to."
+        ) from error
+    return [directory / "bin"]
+
+
+def petsc_environment() -> Path:
+    """The prefix that holds PETSc, MPICH and the Python that can import them."""
+    return environment("petsc", _SPECS)
+
+
+def source_root() -> Path:
+    """The directory that holds the `reservoir` package: a checkout's, or else the wheel's copy."""
+    root = Path(__file__).resolve().parents[2]
+    for candidate in (root / "stretto_images/reservoir", root.parent / "images/reservoir"):
+        if (candidate / "reservoir/__main__.py").is_file():
+            return candidate
+    raise LocalError(f"The reservoir simulator's source is not beside {root}. Reinstall Stretto.")
+
+
+def _write_script(path: Path, text: str) -> None:
+    # By a rename, since another process may be installing or running it at the same time.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        partial = Path(scratch) / path.name
+        partial.write_text(text)
+        partial.chmod(0o755)
+        partial.replace(path)
