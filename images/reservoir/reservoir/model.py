@@ -82,7 +82,7 @@ class Model:
 
     @property
     def spacing(self) -> Field:
-        return np.array(self.size) / np.array(self.cells)
+        return np.array(self.size, dtype=np.float64) / self.cells
 
     @property
     def cell_pore_volume(self) -> float:
