@@ -16,8 +16,6 @@ _SETTINGS = """\
 export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm
 # These hooks serve RDMA alone, and installing them spins for 0.4 s.
 export UCX_MEM_EVENTS=no
-# A waiting rank gives up its core, so that a busy machine does not stall the others.
-export MPIR_CVAR_ENABLE_HEAVY_YIELD=1
 export OMP_NUM_THREADS="${OMP_NUM_THREADS:-1}"
 """
 
