@@ -2,13 +2,10 @@
 
 import asyncio
 import contextlib
-from typing import Final
 
 from stretto.dispatch import protocol, wire
 from stretto.dispatch.protocol import Heartbeat, Message
 from stretto.dispatch.wire import ProtocolError
-
-MAX_UNSENT: Final = 64 * 2**20
 
 
 class ClosedError(Exception):
@@ -16,13 +13,20 @@ class ClosedError(Exception):
 
 
 class Connection:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        max_unsent: int | None = None,
+    ) -> None:
+        self._max_unsent = max_unsent
         self._reader = reader
         self._writer = writer
         self._loop = asyncio.get_running_loop()
         self._unsent: list[bytes] = []
         self._writable = True
         self._why_closed: str | None = None
+        self._listening = False
         self._silent_beats = 0
         self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)
 
@@ -36,6 +40,7 @@ class Connection:
     async def receive(self, limit: int = wire.MAX_FRAME) -> Message:
         """The next message that is not a heartbeat. Raises ClosedError or ProtocolError."""
         while self._why_closed is None:
+            self._listening = True
             try:
                 size = int.from_bytes(await self._reader.readexactly(wire.HEADER), "big")
                 if size > limit:
@@ -50,13 +55,9 @@ class Connection:
                 message = wire.decode(body)
                 if self._why_closed is None and not isinstance(message, Heartbeat):
                     return message
+            finally:
+                self._listening = False
         raise ClosedError(self._why_closed)
-
-    async def drain(self) -> None:
-        """Wait until the peer has taken most of what was sent."""
-        self._flush()
-        with contextlib.suppress(OSError):
-            await self._writer.drain()
 
     def finish(self) -> None:
         """Send what is left and no more. The peer reads it all, then closes.
@@ -79,12 +80,16 @@ class Connection:
         frames, self._unsent = self._unsent, []
         if frames and self._writable and not self._writer.is_closing():
             self._writer.write(b"".join(frames))
-            if self._writer.transport.get_write_buffer_size() > MAX_UNSENT:
+            if (
+                self._max_unsent
+                and self._writer.transport.get_write_buffer_size() > self._max_unsent
+            ):
                 self.abort("the other end does not read")
 
     def _beat(self) -> None:
         # Counting beats, not seconds, keeps a pause of this process from being blamed on the peer.
-        self._silent_beats += 1
+        if self._listening:
+            self._silent_beats += 1
         if self._silent_beats > protocol.SILENT_BEATS:
             self.abort("the other end has gone silent")
             return

@@ -26,6 +26,7 @@ from stretto.dispatch.wire import ProtocolError
 HELLO_SECONDS: Final = 5.0
 AUTHENTICATE_SECONDS: Final = 30.0
 ITEMS_PER_FRAME: Final = 10_000
+MAX_UNSENT: Final = 32 * 2**20
 
 Identity = TypeVar("Identity", bound=Hashable)
 
@@ -94,7 +95,7 @@ class Server(Generic[Identity]):
             connection.abort("dropped by the operator")
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = Connection(reader, writer)
+        connection = Connection(reader, writer, MAX_UNSENT)
         task = asyncio.create_task(self._converse(connection, writer.get_extra_info("peername")))
         self._conversations.add(task)
         task.add_done_callback(self._conversations.discard)

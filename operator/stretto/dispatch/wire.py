@@ -15,7 +15,7 @@ MAX_FRAME: Final = 8 * 2**20
 MAX_HELLO: Final = 64 * 2**10
 HEADER: Final = 4
 
-_TYPES: Final = {kind.__name__: kind for kind in typing.get_args(Message)}
+_TYPES: Final[dict[str, Any]] = {kind.__name__: kind for kind in typing.get_args(Message)}
 
 _Parser = Callable[[Any], Any]
 
@@ -75,7 +75,7 @@ def _one_of(value: Any, choices: tuple[str, ...]) -> Any:
 def _parser(kind: Any) -> _Parser:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = [(field.name, _parser(field.type)) for field in dataclasses.fields(kind)]
+        fields = [(name, _parser(hint)) for name, hint in typing.get_type_hints(kind).items()]
 
         def build(value: Any) -> Any:
             _expect(value, dict)

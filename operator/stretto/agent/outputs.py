@@ -1,0 +1,82 @@
+"""Finds the files that a stage's `outputs` name in a working directory."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from stretto.agent.failure import AttemptError
+
+
+def collect(directory: Path, patterns: Iterable[str]) -> dict[str, Path]:
+    """Relative name to real path, for every file and directory to keep.
+
+    `directory` must be a real path, as it was before the member could replace it with a link.
+    """
+    found: dict[str, Path] = {}
+    for pattern in patterns:
+        parts = [part for part in pattern.split("/") if part not in ("", ".")]
+        if pattern.startswith("/") or ".." in parts:
+            raise AttemptError("BadInput", f"the output {pattern!r} leaves the working directory")
+        try:
+            kept = {
+                name: source
+                for match in _matches(directory, parts)
+                for name, source in _contents(directory, match, frozenset())
+            }
+        except OSError as error:
+            message = f"what matches the output {pattern!r} cannot be read: {error}"
+            raise AttemptError("MissingOutput", message) from None
+        if not kept:
+            message = f"the command exited with code 0, but no file matches the output {pattern!r}"
+            raise AttemptError("MissingOutput", message)
+        found |= kept
+    return found
+
+
+def _matches(path: Path, parts: Sequence[str]) -> Iterator[Path]:
+    # The standard glob follows links under `**`, and one link to / would walk the whole image.
+    if not parts:
+        yield path
+        return
+    if not path.is_dir():
+        return
+    part, rest = parts[0], parts[1:]
+    if part == "**":
+        rest = rest or ["*"]
+        yield from _matches(path, rest)
+        for child in _children(path, "*"):
+            if not child.is_symlink():
+                yield from _matches(child, parts)
+    else:
+        for child in _children(path, part):
+            yield from _matches(child, rest)
+
+
+def _children(directory: Path, pattern: str) -> Iterator[Path]:
+    for child in directory.iterdir():
+        hidden = child.name.startswith(".") and not pattern.startswith(".")
+        if child.name == pattern or (fnmatchcase(child.name, pattern) and not hidden):
+            yield child
+
+
+def _contents(root: Path, path: Path, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
+    name, real = str(path.relative_to(root)), Path(os.path.realpath(path))
+    if not real.is_relative_to(root):
+        raise AttemptError(
+            "BadInput",
+            f"the output {name!r} leads out of the working directory, to {real}. "
+            "Copy the file in place of linking it.",
+        )
+    if real in above or not real.exists():
+        return
+    mode = real.stat().st_mode
+    if stat.S_ISREG(mode):
+        # Found now, or it would be taken for a fault of the store.
+        real.open("rb").close()
+        yield name, real
+    elif stat.S_ISDIR(mode):
+        yield name, real
+        for child in path.iterdir():
+            yield from _contents(root, child, above | {real})

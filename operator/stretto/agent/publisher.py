@@ -1,0 +1,106 @@
+"""Publishes and discards staged outputs, in batches that grow when the store is slow."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from stretto.agent.attempt import Context
+from stretto.agent.retry import persist
+from stretto.dispatch.protocol import Published
+from stretto.store.interface import Origin, Store, StoreError
+
+_GONE: Final = "the outputs that attempt {0.attempt} staged on {0.worker} are not in the store"
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    def __init__(self, context: Context, answer: Callable[[Published], None]) -> None:
+        self._context = context
+        self._answer = answer
+        self._to_publish: list[Origin] = []
+        self._to_discard: list[Origin] = []
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    def publish(self, origins: Iterable[Origin]) -> None:
+        if self._context.store is None:
+            for origin in origins:
+                self._answer(Published(origin.member))
+        else:
+            self._to_publish += origins
+            self._wake()
+
+    def discard(self, origin: Origin) -> None:
+        if self._context.store is not None:
+            self._to_discard.append(origin)
+            self._wake()
+
+    async def finish(self) -> None:
+        while self._task and self.busy:
+            await asyncio.wait([self._task])
+
+    def _wake(self) -> None:
+        if self._context.store is not None and not self.busy:
+            self._task = asyncio.create_task(self._work(self._context.store))
+
+    async def _work(self, store: Store) -> None:
+        while self._to_publish or self._to_discard:
+            await self._work_once(store)
+
+    async def _work_once(self, store: Store) -> None:
+        winners, self._to_publish = self._to_publish, []
+        losers, self._to_discard = self._to_discard, []
+        patience = self._context.work.store_patience
+        if winners:
+            for answer in await self._context.off_loop(lambda: _publish(store, winners, patience)):
+                if answer.result != "published":
+                    log.info("Could not publish member %d: %s", answer.member, answer.message)
+                self._answer(answer)
+        if losers:
+            await self._context.off_loop(lambda: _discard(store, losers))
+
+
+def _publish(store: Store, winners: list[Origin], patience: float) -> list[Published]:
+    settled: dict[Origin, bool] = {}
+
+    def publish_the_rest() -> None:
+        found, trouble = {}, None
+        # One member's trouble must not keep the others from being published.
+        for origin in winners:
+            if origin not in settled:
+                try:
+                    found[origin] = store.publish(origin)
+                except StoreError as error:
+                    trouble = error
+        store.flush()
+        settled.update(found)
+        if trouble:
+            raise trouble
+
+    message = ""
+    try:
+        persist(publish_the_rest, patience)
+    except StoreError as error:
+        message = str(error)
+
+    def answer(origin: Origin) -> Published:
+        if origin not in settled:
+            return Published(origin.member, "error", message)
+        if not settled[origin]:
+            return Published(origin.member, "gone", _GONE.format(origin))
+        return Published(origin.member)
+
+    return [answer(origin) for origin in winners]
+
+
+def _discard(store: Store, losers: list[Origin]) -> None:
+    for origin in losers:
+        try:
+            store.discard(origin)
+        except StoreError as error:
+            log.info("Could not discard unused outputs of member %d: %s", origin.member, error)

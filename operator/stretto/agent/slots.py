@@ -1,0 +1,121 @@
+"""The attempts on a worker: waiting, running, and ended but not yet in the ledger."""
+
+import asyncio
+import dataclasses
+import logging
+import time
+from collections.abc import Callable
+
+from stretto.agent.attempt import Attempt, Context
+from stretto.dispatch.protocol import (
+    AttemptId,
+    Ended,
+    Inventory,
+    Outcome,
+    Progress,
+    Reading,
+    Report,
+    Running,
+)
+
+log = logging.getLogger(__name__)
+
+
+class Slots:
+    def __init__(self, context: Context, report: Callable[[Report], None]) -> None:
+        self._context = context
+        self._report = report
+        self._waiting: dict[AttemptId, None] = {}
+        self._running: dict[AttemptId, Attempt] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: dict[AttemptId, tuple[Ended, float]] = {}
+        self._progress: dict[AttemptId, float] = {}
+
+    @property
+    def empty(self) -> bool:
+        return not (self._waiting or self._running or self._ended)
+
+    def start(self, identity: AttemptId) -> None:
+        if identity not in self._running and identity not in self._ended:
+            self._waiting[identity] = None
+            self._fill()
+
+    def stop(self, identity: AttemptId, outcome: Outcome, notice: float) -> None:
+        if identity in self._waiting:
+            del self._waiting[identity]
+            self._end(Ended(identity, outcome, 0.0))
+        elif attempt := self._running.get(identity):
+            attempt.stop(outcome, notice)
+
+    def stop_all(self, outcome: Outcome, notice: float) -> None:
+        for identity in [*self._waiting, *self._running]:
+            self.stop(identity, outcome, notice)
+
+    async def finish(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+
+    def abandon(self) -> None:
+        """The agent is about to exit, and cannot wait for these any longer."""
+        for identity, attempt in self._running.items():
+            attempt.stop("lost", notice=0)
+            self._end(Ended(identity, "lost", attempt.elapsed))
+        for task in self._tasks:
+            task.cancel()
+
+    def forget(self, identity: AttemptId) -> Ended | None:
+        return self._ended.pop(identity)[0] if identity in self._ended else None
+
+    def inventory(self) -> Inventory:
+        # Whoever asks is a new listener, who has heard no progress yet.
+        self._progress.clear()
+        now = time.monotonic()
+        return Inventory(
+            (
+                *(Running(identity, each.elapsed) for identity, each in self._running.items()),
+                *(Running(identity, 0.0) for identity in self._waiting),
+            ),
+            tuple(dataclasses.replace(ended, ago=now - at) for ended, at in self._ended.values()),
+        )
+
+    async def report_progress(self) -> None:
+        attempts = list(self._running.values())
+        if not attempts:
+            return
+        values = await self._context.off_loop(
+            lambda: {each.identity: each.workspace.progress() for each in attempts}
+        )
+        changed = {
+            identity: value
+            for identity, value in values.items()
+            if identity in self._running and value != self._progress.get(identity)
+            if value is not None
+        }
+        if changed:
+            self._progress |= changed
+            self._report(Progress(tuple(Reading(*entry) for entry in changed.items())))
+
+    def _fill(self) -> None:
+        while self._waiting and len(self._running) < self._context.work.slots:
+            identity = next(iter(self._waiting))
+            del self._waiting[identity]
+            log.info("Started %s", identity)
+            attempt = self._running[identity] = Attempt(self._context, identity)
+            task = asyncio.create_task(self._run(attempt))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def _run(self, attempt: Attempt) -> None:
+        ended = await attempt.run()
+        del self._running[attempt.identity]
+        self._progress.pop(attempt.identity, None)
+        self._end(ended)
+        self._fill()
+
+    def _end(self, ended: Ended) -> None:
+        self._ended[ended.attempt] = ended, time.monotonic()
+        self._report(ended)
+        notes = [f"{ended.failure.reason}: {ended.failure.message}"] if ended.failure else []
+        notes += [ended.summary_error] if ended.summary_error else []
+        detail = "".join(f"; {' '.join(note.split())}" for note in notes)
+        log.info("Ended %s: %s after %.2f s%s", ended.attempt, ended.outcome, ended.seconds, detail)

@@ -1,0 +1,162 @@
+"""A worker's life: it carries out the operator's orders until it has a reason to leave."""
+
+import asyncio
+import logging
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from typing import Final
+
+from stretto.agent.attempt import Context
+from stretto.agent.link import Link
+from stretto.agent.processes import Processes
+from stretto.agent.publisher import Publisher
+from stretto.agent.settings import Settings
+from stretto.agent.slots import Slots
+from stretto.dispatch.protocol import (
+    Acknowledge,
+    AttemptId,
+    Cancel,
+    Grant,
+    Inventory,
+    Order,
+    Outcome,
+    Publish,
+    Release,
+    Start,
+    Welcome,
+)
+from stretto.store.interface import Origin
+from stretto.store.volume import VolumeStore
+
+ORPHANED_SECONDS: Final = 600.0
+PROGRESS_SECONDS: Final = 1.0
+CANCEL_NOTICE: Final = 2.0
+TERMINATION_NOTICE: Final = 5.0
+# After its members are dead: to tidy up, and then for the operator to read the last reports.
+TIDY_SECONDS: Final = 2.0
+FAREWELL_SECONDS: Final = 0.5
+# Past its grant, a worker is spending money that nobody reserved.
+HURRY_SECONDS: Final = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    # These exist from the first welcome on, and no order comes before that.
+    _slots: Slots
+    _publisher: Publisher
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._loop = asyncio.get_running_loop()
+        self._link = Link(settings, self._on_welcome, self._on_order)
+        self._processes = Processes()
+        self._name: str | None = None
+        self._grant: asyncio.TimerHandle | None = None
+        self._exit_code: asyncio.Future[int] = self._loop.create_future()
+        self._notice = 0.0
+        self._out_of_time = asyncio.Event()
+
+    async def run(self) -> int:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            self._loop.add_signal_handler(number, self._on_signal, number)
+        self._set_grant(self._settings.first_grant, "no grant came in time")
+        duties = [
+            asyncio.create_task(duty) for duty in (self._stay_connected(), self._keep_watch())
+        ]
+        for duty in duties:
+            duty.add_done_callback(self._on_duty_done)
+        exit_code = await self._exit_code
+        if self._name:
+            endings = [
+                asyncio.create_task(each) for each in (self._tidy(), self._out_of_time.wait())
+            ]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            self._slots.abandon()
+        await self._link.close(FAREWELL_SECONDS)
+        return exit_code
+
+    def _on_welcome(self, welcome: Welcome) -> Inventory:
+        if self._name is None:
+            self._name, work, mount = welcome.worker, welcome.work, self._settings.store_dir
+            store = VolumeStore(mount, work.store_path) if mount else None
+            # One thread for each slot, one for publishing and one for progress: none ever queues.
+            threads = ThreadPoolExecutor(work.slots + 2)
+            context = Context(self._settings, self._name, work, store, self._processes, threads)
+            self._slots = Slots(context, self._link.send)
+            self._publisher = Publisher(context, self._link.send)
+        return self._slots.inventory()
+
+    def _on_order(self, order: Order) -> None:
+        assert self._name
+        match order:
+            case Start(attempt):
+                # Answering "lost" would only bring the next Start. The pod's end frees the member.
+                if not self._exit_code.done():
+                    self._slots.start(attempt)
+            case Cancel(attempt):
+                self._slots.stop(attempt, "cancelled", CANCEL_NOTICE)
+            case Grant(seconds):
+                self._set_grant(seconds, "the grant has ended")
+            case Publish(winners):
+                for winner in winners:
+                    if winner.worker == self._name:
+                        self._slots.forget(AttemptId(winner.member, winner.attempt))
+                self._publisher.publish(Origin(w.member, w.attempt, w.worker) for w in winners)
+            case Acknowledge(attempts):
+                for attempt in attempts:
+                    ended = self._slots.forget(attempt)
+                    if ended and ended.outcome == "succeeded" and not attempt.benchmark:
+                        self._publisher.discard(Origin(attempt.member, attempt.attempt, self._name))
+            case Release():
+                self._leave("released by the operator", outcome="cancelled", within=None)
+
+    def _on_signal(self, number: signal.Signals) -> None:
+        notice = TERMINATION_NOTICE
+        self._leave(f"got {number.name}", notice=notice, within=notice + TIDY_SECONDS)
+
+    def _on_duty_done(self, duty: asyncio.Task[None]) -> None:
+        # A worker that no longer listens would be billed for nothing.
+        if not duty.cancelled() and (error := duty.exception()):
+            log.error("The agent hit a bug", exc_info=error)
+            self._leave(repr(error), exit_code=1)
+
+    def _set_grant(self, seconds: float | None, why: str) -> None:
+        if self._grant:
+            self._grant.cancel()
+        self._grant = None if seconds is None else self._loop.call_later(seconds, self._leave, why)
+
+    async def _stay_connected(self) -> None:
+        self._leave(f"refused by the operator: {await self._link.maintain()}", exit_code=1)
+
+    async def _keep_watch(self) -> None:
+        while not self._exit_code.done():
+            await asyncio.sleep(PROGRESS_SECONDS)
+            if self._name:
+                await self._slots.report_progress()
+            idle = not self._name or (self._slots.empty and not self._publisher.busy)
+            if idle and self._link.seconds_down > ORPHANED_SECONDS:
+                self._leave(f"idle, with no operator for {ORPHANED_SECONDS:g} s", exit_code=1)
+
+    def _leave(
+        self,
+        why: str,
+        *,
+        exit_code: int = 0,
+        outcome: Outcome = "lost",
+        notice: float = 0.0,
+        within: float | None = HURRY_SECONDS,
+    ) -> None:
+        """Stop all members and exit. A second reason can make that sooner, never later."""
+        if not self._exit_code.done():
+            log.info("Leaving: %s", why)
+            self._exit_code.set_result(exit_code)
+            self._notice = notice
+        if self._name:
+            self._slots.stop_all(outcome, notice)
+        if within is not None:
+            self._loop.call_later(within, self._out_of_time.set)
+
+    async def _tidy(self) -> None:
+        await self._slots.finish(self._notice + TIDY_SECONDS)
+        await self._publisher.finish()
