@@ -12,8 +12,9 @@ def head_name(stage_uid: str) -> str:
     return f"{stage_uid}-head"
 
 
-def chunk_name(stage_uid: str, index: int) -> str:
-    return f"{stage_uid}-{index}"
+def chunk_name(stage_uid: str, digest: str) -> str:
+    """Chunks are named by their content, so that no writer can spoil another's."""
+    return f"{stage_uid}-{digest}"
 
 
 class LedgerSpec(Model):

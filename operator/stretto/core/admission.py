@@ -1,0 +1,68 @@
+"""Whether a stage's members fit the pools: the checks that a schema cannot make."""
+
+import difflib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from stretto.api import units
+from stretto.api.pool import WorkerPoolSpec
+from stretto.api.stage import EnsembleStageSpec, Template
+
+
+class Fit(NamedTuple):
+    """How many members a worker runs at once, and the cores of each."""
+
+    slots: int
+    cores: int
+
+
+class Problem(NamedTuple):
+    path: tuple[str | int, ...]
+    reason: str
+    message: str
+
+
+def fit(template: Template, pool: WorkerPoolSpec) -> Fit:
+    cpu = max(int(units.quantity(pool.worker.cpu)), 1)
+    threads = template.mpi.threads_per_rank if template.mpi else 1
+    cores = template.cores or max(cpu // threads, 1) * threads
+    slots = cpu // cores
+    if template.memory is not None:
+        room = units.quantity(pool.worker.memory) // units.quantity(template.memory)
+        slots = min(slots, int(room))
+    return Fit(slots, cores)
+
+
+def problems(spec: EnsembleStageSpec, pools: Mapping[str, WorkerPoolSpec]) -> list[Problem]:
+    found = [
+        Problem(("spec", "pools", index), "UnknownPool", _unknown(name, list(pools)))
+        for index, name in enumerate(spec.pools or [])
+        if name not in pools
+    ]
+    chosen = {name: pools[name] for name in spec.pools or pools if name in pools}
+    if chosen and not any(fit(spec.template, pool).slots for pool in chosen.values()):
+        found.append(Problem(("spec", "template"), "MemberTooLarge", _too_large(spec, chosen)))
+    return found
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    problem = f'There is no WorkerPool named "{name}".'
+    if nearest := difflib.get_close_matches(name, known, n=1):
+        return f'{problem} Did you mean "{nearest[0]}"?'
+    if known:
+        return f"{problem} Choose from {', '.join(sorted(known)[:10])}."
+    return f"{problem} Ask an administrator to create it."
+
+
+def _too_large(spec: EnsembleStageSpec, pools: Mapping[str, WorkerPoolSpec]) -> str:
+    template = spec.template
+    cores = template.cores or (template.mpi.threads_per_rank if template.mpi else None)
+    needs = [f"{cores} cores"] * bool(cores) + [f"{template.memory} of memory"] * bool(
+        template.memory
+    )
+    largest = sorted(pools.items(), key=lambda item: -units.quantity(item[1].worker.cpu))[:5]
+    sizes = "; ".join(f"{n} has {p.worker.cpu} cores and {p.worker.memory}" for n, p in largest)
+    return (
+        f"A member needs {' and '.join(needs)}, and no worker has that much: {sizes}. "
+        "Ask for less, or use a pool with larger workers."
+    )

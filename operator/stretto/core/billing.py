@@ -1,0 +1,59 @@
+"""What a worker's time costs."""
+
+import math
+from typing import NamedTuple, Self
+
+from stretto.api import units
+from stretto.api.pool import WorkerPoolSpec
+
+# A time that is within this of a billing boundary is on it, whatever floating point says.
+_ROUNDING = 1e-4
+
+
+class Tariff(NamedTuple):
+    per_hour: float
+    increment: float
+    minimum: float
+    startup: float
+
+    @classmethod
+    def of(cls, spec: WorkerPoolSpec) -> Self:
+        startup = units.seconds(spec.startup_time)
+        if spec.price is None or spec.price.per_worker_hour == 0:
+            return cls(0.0, 1.0, 0.0, startup)
+        return cls(
+            spec.price.per_worker_hour,
+            units.seconds(spec.price.billing_increment),
+            units.seconds(spec.price.minimum_billed),
+            startup,
+        )
+
+    @property
+    def free(self) -> bool:
+        return self.per_hour == 0
+
+    @property
+    def longest_billed_wait(self) -> float:
+        return 2 * self.startup
+
+    @property
+    def first_grant(self) -> float:
+        """How long a new worker may take to reach the operator before it must give up."""
+        return min(max(self.startup, 10.0), 60.0)
+
+    def billed(self, held: float) -> float:
+        """The seconds that are charged for a worker that is held this long."""
+        increments = math.ceil(max(held - _ROUNDING, 0) / self.increment)
+        return max(increments * self.increment, self.minimum)
+
+    def cost(self, held: float) -> float:
+        return self.billed(held) * self.per_hour / 3600
+
+    def affordable(self, amount: float) -> float:
+        """The longest that a worker can be held for this amount; 0 if not at all."""
+        if self.free or amount == math.inf:
+            return math.inf
+        seconds = amount * 3600 / self.per_hour + _ROUNDING / 1000
+        if seconds < self.minimum:
+            return 0.0
+        return max(math.floor(seconds / self.increment) * self.increment, self.minimum)

@@ -1,0 +1,160 @@
+"""Which member a free slot gets, and what becomes of a worker that gets none."""
+
+import math
+
+from stretto.core import attempts, grants, workers
+from stretto.core.members import State
+from stretto.core.stage import Stage
+from stretto.core.worker import Worker
+
+# Time that is paid for is given up this much early, so that leaving does not start another hour.
+LEAVE_EARLY = 5.0
+
+
+def feed(stage: Stage, worker: Worker, now: float) -> None:
+    stage.idle.pop(worker.name, None)
+    if not worker.usable:
+        return
+    for member in sorted(stage.orphans):
+        attempts.publish(stage, worker, member)
+    # After a restart, workers that have yet to reconnect may be running members that seem to wait.
+    if stage.awaited:
+        stage.idle[worker.name] = worker
+        return
+    while len(worker.running) < worker.slots and _may_start(stage, worker):
+        if not (_start_benchmark(stage, worker, now) or _start_member(stage, worker, now)):
+            break
+    if len(worker.running) < worker.slots:
+        stage.idle[worker.name] = worker
+    if not worker.running and not worker.publishing:
+        _keep_or_release(stage, worker, now)
+
+
+def feed_idle(stage: Stage, now: float) -> None:
+    """Free workers choose first, then the faster."""
+    paces = stage.plan.paces
+    for worker in sorted(
+        stage.idle.values(), key=lambda w: (not w.tariff.free, paces.get(w.pool, 0))
+    ):
+        feed(stage, worker, now)
+
+
+def over_share(stage: Stage, worker: Worker) -> bool:
+    """Whether the worker's pool is owed to another stage, or is no longer this one's to use."""
+    pool = stage.pools.get(worker.pool)
+    return pool is None or stage.uses[worker.pool].kept > pool.shares.get(stage.uid, 0)
+
+
+def _may_start(stage: Stage, worker: Worker) -> bool:
+    room = stage.running < (stage.spec.max_running or math.inf)
+    return stage.active and room and not _to_hand_over(stage, worker)
+
+
+def _to_hand_over(stage: Stage, worker: Worker) -> bool:
+    """Only as many workers stop taking members as are over the share: the least busy ones."""
+    if not over_share(stage, worker):
+        return False
+    pool = stage.pools.get(worker.pool)
+    excess = stage.uses[worker.pool].kept - (pool.shares.get(stage.uid, 0) if pool else 0)
+    peers = [w for w in stage.workers.values() if w.pool == worker.pool and w.released is None]
+    return worker in sorted(peers, key=lambda w: len(w.running))[:excess]
+
+
+def _start_benchmark(stage: Stage, worker: Worker, now: float) -> bool:
+    probes = stage.probes.get(worker.pool)
+    if probes:
+        member = probes.pop()
+    elif stage.screening and now <= worker.lease.last_start and now < worker.lease.end:
+        member = stage.screening.pop()
+        if stage.members.state(member) is not State.WAITING:
+            return _start_benchmark(stage, worker, now)
+    else:
+        return False
+    attempts.start(stage, worker, member, now, benchmark=True)
+    if not stage.screening and not probes:
+        stage.replan_by(now + _benchmark_seconds(stage, worker, member))
+    return True
+
+
+def _benchmark_seconds(stage: Stage, worker: Worker, member: int) -> float:
+    fraction = stage.spec.benchmark.fraction if stage.spec.benchmark else 0
+    pace = stage.plan.paces.get(worker.pool, math.inf)
+    return float(1.5 * fraction * pace * stage.members.order.typical[member])
+
+
+def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
+    member = stage.members.first_waiting()
+    if member is None or now > worker.lease.last_start:
+        return False
+    if (pace := stage.plan.paces.get(worker.pool)) is not None:
+        member = _fitting(stage, worker, member, pace, now)
+        if member is None:
+            return False
+        expected_end = now + pace * float(stage.members.order.typical[member])
+        grants.extend(stage, worker, min(expected_end, worker.lease.end), now)
+    attempts.start(stage, worker, member, now, benchmark=False)
+    return True
+
+
+def _fitting(stage: Stage, worker: Worker, first: int, pace: float, now: float) -> int | None:
+    """The longest member that the worker has time for, and would not finish needlessly late."""
+    order = stage.members.order
+    end = min(worker.lease.end - LEAVE_EARLY, grants.reach(stage, worker, now) - grants.SHUTDOWN)
+    # A new worker is as good as one of its pool gets, so it tries what none has time for.
+    if worker.ready is not None and now - worker.ready > (worker.lifetime or 0) / 20:
+        end = min(end, worker.expires)
+    room = (end - now) / pace
+    if not worker.lease.cut:
+        # Running over will be paid for or lost, so leave a margin for it.
+        room *= math.sqrt(order.typical[first] / order.high[first])
+    high = (stage.plan.finish_by.get(worker.pool, math.inf) - now) / pace
+    pieces = room / order.typical[first]
+    if 1 < pieces < 4:
+        # A few equal members fill the time that is left; long ones first would leave a gap.
+        member = stage.members.longest_within(room / math.ceil(pieces), high)
+        if member is not None:
+            return member
+    if pieces >= 1 and order.high[first] <= high:
+        return first
+    return stage.members.longest_within(room, high)
+
+
+def _keep_or_release(stage: Stage, worker: Worker, now: float) -> None:
+    if worker.granted is None:
+        useful_until = math.inf
+    else:
+        useful_until = now if worker.tariff.free else worker.paid_until(now) - LEAVE_EARLY
+    if now < useful_until and _worth_keeping(stage, worker, now):
+        stage.wake_by(useful_until)
+        return
+    why = why_unneeded(stage, worker, now) if stage.active else None
+    workers.release(stage, worker, now, why)
+    if stage.waiting and now <= worker.lease.last_start:
+        stage.replan_by(now)
+
+
+def why_unneeded(stage: Stage, worker: Worker, now: float) -> str:
+    if not stage.waiting:
+        return "no member is waiting."
+    if over_share(stage, worker):
+        return "the pool is owed to another stage, or can no longer be used."
+    if now <= worker.lease.last_start:
+        return "no waiting member would finish there in the time that is left."
+    forecast = stage.forecast
+    if forecast is None or forecast.probability is None or forecast.probability < 0.5:
+        return "the plan has no more work for it."
+    return f"the rest can do without, with a {forecast.probability:.0%} chance of being in time."
+
+
+def _worth_keeping(stage: Stage, worker: Worker, now: float) -> bool:
+    """An idle worker that costs nothing stays if the next plan, or a loss, may give it work."""
+    if not stage.active or over_share(stage, worker):
+        return False
+    if stage.waiting:
+        return worker.lifetime is None and now <= worker.lease.last_start
+    at_risk = sum(
+        len(other.running)
+        for other in stage.workers.values()
+        if (pool := stage.pools.get(other.pool)) and pool.resource.spec.preemptible
+    )
+    return len(stage.idle) <= at_risk

@@ -1,0 +1,160 @@
+"""What can happen. Times are the driver's clock, in seconds; a stage is named by its UID."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from stretto.api.ledger import LedgerSpec
+from stretto.api.pool import WorkerPool
+from stretto.api.stage import EnsembleStage
+from stretto.core.planning.plan import Plan
+
+Outcome = Literal["succeeded", "failed", "cancelled", "lost"]
+
+
+class AttemptId(NamedTuple):
+    member: int
+    attempt: int
+    benchmark: bool = False
+
+
+class Failure(NamedTuple):
+    reason: str
+    exit_code: int | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time: float
+
+
+@dataclass(frozen=True, slots=True)
+class PoolSeen(Event):
+    """A pool exists. Its status is read the first time only: after that the core is its author."""
+
+    pool: WorkerPool
+
+
+@dataclass(frozen=True, slots=True)
+class PoolRemoved(Event):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class StageEvent(Event):
+    """Something about one stage. It is ignored if the core does not know the stage or worker."""
+
+    stage: str
+
+
+@dataclass(frozen=True, slots=True)
+class StageAdded(StageEvent):
+    """A stage is new to this process. `ledger` is all its stored Ledger objects, by name."""
+
+    resource: EnsembleStage
+    ledger: Mapping[str, LedgerSpec] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class StageEdited(StageEvent):
+    resource: EnsembleStage
+
+
+@dataclass(frozen=True, slots=True)
+class StageRemoved(StageEvent):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Tick(StageEvent):
+    """The time that `Stage.wake_at` asked for has come. More ticks do no harm."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlanMade(StageEvent):
+    plan: Plan
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerEvent(StageEvent):
+    worker: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerPlaced(WorkerEvent):
+    """The worker's pod has had a node since `since`. Repeats do no harm."""
+
+    since: float
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerBlocked(WorkerEvent):
+    """The pod exists but cannot start, as when its image or claim is missing. Repeats do no harm.
+
+    The block is lifted when any worker of the stage connects.
+    """
+
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerRefused(WorkerEvent):
+    """The API server would not create the pod, so the worker never existed."""
+
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerConnected(WorkerEvent):
+    """The agent has proved itself, for the first time or again.
+
+    It says what it is running, with the seconds elapsed, and what has ended unacknowledged.
+    """
+
+    running: tuple[tuple[AttemptId, float], ...] = ()
+    ended: tuple["AttemptEnded", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerDisconnected(WorkerEvent):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerEnded(WorkerEvent):
+    """The worker's pod is gone or has finished, whether or not it was released.
+
+    `at` is when; None if nobody saw it. `failure` is set if the members were to blame.
+    """
+
+    at: float | None
+    message: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptProgressed(WorkerEvent):
+    attempt: AttemptId
+    progress: float
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptEnded(WorkerEvent):
+    """An attempt ended `ago` seconds before `time`, after running for `seconds`."""
+
+    attempt: AttemptId
+    outcome: Outcome
+    seconds: float
+    failure: Failure | None = None
+    ago: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class PublishEnded(WorkerEvent):
+    """`gone`: the winning attempt's outputs are not in the store. `error`: the store failed."""
+
+    member: int
+    result: Literal["published", "gone", "error"] = "published"
+    message: str = ""

@@ -1,0 +1,85 @@
+"""What the core asks its driver to do."""
+
+from dataclasses import dataclass
+
+from stretto.core.events import AttemptId
+from stretto.core.planning.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    stage: str
+
+
+@dataclass(frozen=True, slots=True)
+class MakePlan(Instruction):
+    """Call `planner.plan(snapshot)`, on any thread, and answer with `PlanMade`."""
+
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Announce(Instruction):
+    """Tell the user of a decision."""
+
+    reason: str
+    message: str
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class StartAttempt(Instruction):
+    worker: str
+    attempt: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class CancelAttempt(Instruction):
+    worker: str
+    attempt: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded(Instruction):
+    """Must wait until the ledger holds the state in which it was given. Their order is kept."""
+
+
+@dataclass(frozen=True, slots=True)
+class RequestWorker(Recorded):
+    """Create a worker, which must exit if it has no grant `first_grant` seconds after it starts."""
+
+    worker: str
+    pool: str
+    first_grant: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class GrantTime(Recorded):
+    """The worker may live until this time; None is for as long as it likes."""
+
+    worker: str
+    until: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Publish(Recorded):
+    """Have `worker` publish the outputs that `author` staged, and answer with `PublishEnded`."""
+
+    worker: str
+    attempt: AttemptId
+    author: str
+
+
+@dataclass(frozen=True, slots=True)
+class Acknowledge(Recorded):
+    """The worker may forget this attempt, which will not be published."""
+
+    worker: str
+    attempt: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class ReleaseWorker(Recorded):
+    """End the worker, ready or not, and answer with `WorkerEnded` once it is gone."""
+
+    worker: str

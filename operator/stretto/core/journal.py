@@ -1,0 +1,85 @@
+"""What has happened to a stage. The ledger stores these records; reports are drawn from them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.core.events import Failure, Outcome
+
+
+class AttemptRecord(NamedTuple):
+    member: int
+    attempt: int
+    benchmark: bool
+    worker: str
+    pool: str
+    start: float
+    end: float
+    outcome: Outcome
+    failure: Failure | None = None
+    # Whether the failure was the member's last.
+    final: bool = False
+
+
+class Revocation(NamedTuple):
+    """A member's winning attempt could not be published after all."""
+
+    member: int
+    pool: str
+    failure: Failure | None = None
+    # Whether the failure was the member's last.
+    final: bool = False
+
+
+class WorkerRecord(NamedTuple):
+    name: str
+    pool: str
+    slots: int
+    requested: float
+    ready: float | None
+    ended: float | None
+    cost: float
+    lost: bool = False
+
+
+class Decision(NamedTuple):
+    time: float
+    reason: str
+    message: str
+    warning: bool = False
+
+
+class ForecastRecord(NamedTuple):
+    time: float
+    finish: float
+    bound: float
+    probability: float | None
+    cost: float
+    spent: float
+
+
+Record = AttemptRecord | Revocation | WorkerRecord | Decision | ForecastRecord
+
+
+@dataclass
+class Journal:
+    """Records in order: the digests of those sealed into chunks, then the rest."""
+
+    chunks: list[str] = field(default_factory=list)
+    tail: list[Record] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A stage's story so far. Workers stand in the order of their request."""
+
+    created: float
+    deadline: float | None
+    finished: float | None
+    workers: list[WorkerRecord]
+    attempts: list[AttemptRecord]
+    decisions: list[Decision]
+    forecasts: list[ForecastRecord]
+
+    @property
+    def cost(self) -> float:
+        return sum(worker.cost for worker in self.workers)

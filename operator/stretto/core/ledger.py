@@ -1,0 +1,169 @@
+"""The ledger's format: what must survive a restart, as the data of Ledger objects.
+
+The head holds the live state and the journal's newest records. Older records are sealed into
+chunks, which never change and are written first, so one write of the head commits everything.
+"""
+
+import base64
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from stretto.api.ledger import LedgerSpec, chunk_name, head_name
+from stretto.core.billing import Tariff
+from stretto.core.events import AttemptId, Failure
+from stretto.core.journal import (
+    AttemptRecord,
+    Decision,
+    ForecastRecord,
+    Record,
+    Revocation,
+    Trace,
+    WorkerRecord,
+)
+from stretto.core.stage import Stage
+from stretto.core.worker import Attempt, Worker
+
+FORMAT = 1
+_CHUNK_RECORDS = 500
+_KINDS: dict[str, Any] = {
+    "a": AttemptRecord,
+    "r": Revocation,
+    "w": WorkerRecord,
+    "d": Decision,
+    "f": ForecastRecord,
+}
+_TAGS = {kind: tag for tag, kind in _KINDS.items()}
+_WORKER_FIELDS = (
+    *("name", "pool", "cpu", "slots", "cores", "lifetime"),
+    *("requested", "granted", "placed", "ready", "released"),
+)
+
+
+class UnreadableLedgerError(Exception):
+    """The ledger is damaged, or from a newer release. It must be left as it is."""
+
+
+@dataclass(frozen=True)
+class Write:
+    """Create the chunks, by name; write the head; then `commit`."""
+
+    revision: int
+    head: LedgerSpec
+    chunks: dict[str, LedgerSpec]
+    digests: list[str]
+
+
+def prepare(stage: Stage, now: float) -> Write:
+    tail = stage.journal.tail
+    full = len(tail) - len(tail) % _CHUNK_RECORDS
+    sealed = [_pack(_rows(tail[i : i + _CHUNK_RECORDS])) for i in range(0, full, _CHUNK_RECORDS)]
+    digests = [hashlib.sha256(chunk.data.encode()).hexdigest()[:16] for chunk in sealed]
+    head = {
+        "time": now,
+        "created": stage.created,
+        "started": stage.started,
+        "deadline": stage.deadline,
+        "ending": stage.ending,
+        "workersRequested": stage.workers_requested,
+        "workers": [_worker_row(worker) for worker in stage.workers.values()],
+        "unpublished": list(stage.unpublished.values()),
+        "said": sorted(stage.said),
+        "chunks": stage.journal.chunks + digests,
+        "records": _rows(tail[full:]),
+    }
+    chunks = {chunk_name(stage.uid, d): chunk for d, chunk in zip(digests, sealed, strict=True)}
+    return Write(stage.revision, _pack(head), chunks, digests)
+
+
+def commit(stage: Stage, write: Write) -> None:
+    """Forget the records that are now safe in chunks."""
+    stage.journal.chunks += write.digests
+    del stage.journal.tail[: len(write.digests) * _CHUNK_RECORDS]
+
+
+class Stored:
+    """A ledger as it was read back."""
+
+    def __init__(self, uid: str, objects: Mapping[str, LedgerSpec]) -> None:
+        self._uid, self._objects = uid, objects
+        self.head: dict[str, Any] = self._unpack(head_name(uid))
+
+    def tail(self) -> list[Record]:
+        return [_record(row) for row in self.head["records"]]
+
+    def records(self) -> Iterator[Record]:
+        for digest in self.head["chunks"]:
+            yield from map(_record, self._unpack(chunk_name(self._uid, digest)))
+        yield from self.tail()
+
+    def workers(self) -> list[Worker]:
+        return [
+            Worker(
+                **{name: row[name] for name in _WORKER_FIELDS},
+                tariff=Tariff(*row["tariff"]),
+                running={AttemptId(*key): Attempt(start) for key, start in row["running"]},
+            )
+            for row in self.head["workers"]
+        ]
+
+    def trace(self) -> Trace:
+        head = self.head
+        live = [worker.record(head["time"], ended=False) for worker in self.workers()]
+        finished = head["ending"][0] if head["ending"] else None
+        return trace(head["created"], head["deadline"], finished, [*self.records(), *live])
+
+    def _unpack(self, name: str) -> Any:
+        spec = self._objects.get(name)
+        if spec is None:
+            raise UnreadableLedgerError(f"Ledger {name} is missing. Restore it from a backup.")
+        if spec.format > FORMAT:
+            raise UnreadableLedgerError(
+                f"Ledger {name} has format {spec.format}, and this release of Stretto knows only "
+                f"up to {FORMAT}. Upgrade Stretto."
+            )
+        try:
+            return json.loads(zlib.decompress(base64.b64decode(spec.data)))
+        except (ValueError, zlib.error) as error:
+            raise UnreadableLedgerError(f"Ledger {name} is damaged: {error}") from error
+
+
+def trace(
+    created: float, deadline: float | None, finished: float | None, records: list[Record]
+) -> Trace:
+    workers = [record for record in records if isinstance(record, WorkerRecord)]
+    return Trace(
+        created,
+        deadline,
+        finished,
+        sorted(workers, key=lambda worker: int(worker.name.rpartition("-")[2])),
+        [record for record in records if isinstance(record, AttemptRecord)],
+        [record for record in records if isinstance(record, Decision)],
+        [record for record in records if isinstance(record, ForecastRecord)],
+    )
+
+
+def _worker_row(worker: Worker) -> dict[str, Any]:
+    return {name: getattr(worker, name) for name in _WORKER_FIELDS} | {
+        "tariff": worker.tariff,
+        "running": [(key, attempt.start) for key, attempt in worker.running.items()],
+    }
+
+
+def _rows(records: list[Record]) -> list[list[Any]]:
+    return [[_TAGS[type(record)], *record] for record in records]
+
+
+def _record(row: list[Any]) -> Record:
+    record: Record = _KINDS[row[0]](*row[1:])
+    if isinstance(record, AttemptRecord | Revocation) and record.failure is not None:
+        return record._replace(failure=Failure(*record.failure))
+    return record
+
+
+def _pack(value: object) -> LedgerSpec:
+    data = zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
+    return LedgerSpec(format=FORMAT, data=base64.b64encode(data).decode())

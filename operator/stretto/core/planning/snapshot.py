@@ -1,0 +1,84 @@
+"""All that the planner may know: a copy of one stage's state, safe to read on another thread."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.api.pool import Spread
+from stretto.core.billing import Tariff
+from stretto.core.planning.plan import Floats, Ints
+
+
+class Timing(NamedTuple):
+    """How long an attempt ran; a lower bound on its runtime unless it is `whole`."""
+
+    member: int
+    start: float
+    seconds: float
+    whole: bool = True
+
+
+class Running(NamedTuple):
+    member: int
+    benchmark: bool
+    start: float
+    progress: float = 0.0
+    progress_at: float = 0.0
+
+
+@dataclass(frozen=True)
+class PoolView:
+    name: str
+    tariff: Tariff
+    slots: int
+    cores: int
+    # The most workers that the stage can hold now; and how many more once other stages end.
+    limit: int
+    later: int = 0
+    later_at: float = math.inf
+    preemptible: bool = False
+    lifetime: float = math.inf
+    # The worker-seconds that its allocation has left; infinite if it has none.
+    allowance: float = math.inf
+    startup: Spread | None = None
+    workers_lost: float = 0.0
+    worker_seconds: float = 0.0
+    history: Mapping[str, Spread] = field(default_factory=dict)
+    timings: tuple[Timing, ...] = ()
+    benchmarks: tuple[Timing, ...] = ()
+
+
+@dataclass(frozen=True)
+class WorkerView:
+    name: str
+    pool: int
+    tariff: Tariff
+    slots: int
+    requested: float
+    billed_from: float
+    ready: float | None
+    running: tuple[Running, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    time: float
+    # When the stage began to run, or last resumed.
+    started: float
+    deadline: float | None
+    confidence: float
+    objective: str
+    spent: float
+    # What may still be spent: 0 for a stage that may not rent, infinite with no budget.
+    budget_left: float
+    max_running: float
+    # A benchmark's share of a member; None if there are none to be had.
+    fraction: float | None
+    program: str
+    seed: int
+    weights: Floats
+    waiting: Ints
+    pools: tuple[PoolView, ...]
+    workers: tuple[WorkerView, ...] = ()
+    margin: float = 0.0

@@ -1,0 +1,186 @@
+"""Carries a plan out: asks for the workers that it wants, and lets go of the others."""
+
+import math
+from collections import Counter
+
+from stretto.api import units
+from stretto.core import attempts, dispatching, grants, workers
+from stretto.core.events import Failure, PlanMade
+from stretto.core.instructions import MakePlan
+from stretto.core.journal import ForecastRecord
+from stretto.core.planning.plan import Note, Plan
+from stretto.core.stage import Stage
+from stretto.core.views import snapshot
+from stretto.core.worker import Worker
+
+# Plans are made no closer together than this, however much happens.
+_PLAN_SPACING = 0.2
+# A priced worker is given up when it has waited this many times its pool's usual start-up.
+_PATIENCE = 4
+_LEAST_PATIENCE = 20.0
+_EXCESS_WORTH_SAYING = 2.0
+
+
+def ask_for_plan(stage: Stage, now: float, others: dict[str, Stage]) -> None:
+    if stage.planning or not stage.active or stage.awaited:
+        return
+    due = max(stage.replan_at, stage.planned_at + _PLAN_SPACING)
+    if now < due:
+        stage.wake_by(due)
+        return
+    stage.planning, stage.planned_at, stage.replan_at = True, now, math.inf
+    # The plan will ask again for any of these that it still wants.
+    stage.requests = []
+    stage.out.append(MakePlan(stage.uid, snapshot(stage, now, others)))
+
+
+def on_plan_made(stage: Stage, event: PlanMade) -> None:
+    stage.planning = False
+    if not stage.active:
+        return
+    plan, now = event.plan, event.time
+    stage.plan = plan
+    stage.replan_by(plan.review_at)
+    if plan.order is not None:
+        stage.members.reorder(plan.order)
+    for name, lease in plan.leases.items():
+        if worker := stage.workers.get(name):
+            worker.lease = lease
+    stage.requests = [r for r in plan.requests if now >= stage.uses[r.pool].avoid_until]
+    stage.probes = {
+        pool: [m for m in reversed(members) if m not in stage.uses[pool].benchmarked]
+        for pool, members in plan.probes.items()
+    }
+    stage.screening = [m for m in reversed(plan.screening) if not stage.benchmarks_started.get(m)]
+    _report(stage, plan, now)
+    stage.wake_by(now)
+
+
+def _report(stage: Stage, plan: Plan, now: float) -> None:
+    if (plan.benchmark_excess or 0) > _EXCESS_WORTH_SAYING:
+        message = (
+            f"Benchmarks take {plan.benchmark_excess:.1f} times their fraction of a member: the "
+            "program starts slowly, or ignores STRETTO_FRACTION. Finished members correct for it."
+        )
+        stage.warn_once(now, Note("BenchmarkCorrected", message))
+    if plan.outlook is None:
+        stage.forecast = None
+        return
+    stage.forecast = ForecastRecord(now, *plan.outlook, stage.cost(now))
+    # A long stage is replanned many times; a few hundred forecasts tell its story.
+    if now - stage.forecast_recorded_at >= (now - stage.started) / 200:
+        stage.forecast_recorded_at = now
+        stage.record(stage.forecast)
+
+
+def wanted(stage: Stage) -> Counter[str]:
+    """The workers that the stage has or is about to ask for, by pool."""
+    counts = Counter({name: use.kept for name, use in stage.uses.items()})
+    for request in stage.requests:
+        counts[request.pool] += request.workers
+    return counts
+
+
+def place_requests(stage: Stage, now: float) -> None:
+    """Ask for what the plan wants, as far as the pools have room. The rest stays wanted."""
+    added: Counter[str] = Counter()
+    remaining = []
+    for request in stage.requests:
+        pool, count = stage.pools.get(request.pool), request.workers
+        if pool is None or not stage.active or not (stage.waiting or stage.orphans):
+            continue
+        room = min(
+            pool.resource.spec.max_workers - pool.workers,
+            pool.shares.get(stage.uid, 0) - stage.uses[request.pool].kept,
+        )
+        while count and room > 0 and workers.request(stage, request.pool, request.lease, now):
+            count, room = count - 1, room - 1
+            added[request.pool] += 1
+        if count:
+            remaining.append(request._replace(workers=count))
+    stage.requests = remaining
+    for name, count in added.items():
+        reason, why = stage.plan.reasons[name]
+        stage.announce(now, reason, f"Added {count} worker{'s' * (count > 1)} on {name}: {why}")
+        stage.wake_by(now)
+
+
+def report_releases(stage: Stage, now: float) -> None:
+    for (pool, why), count in stage.let_go.items():
+        message = f"Released {count} worker{'s' * (count > 1)} on {pool}: {why}"
+        stage.announce(now, "WorkersReleased", message)
+    stage.let_go.clear()
+
+
+def inspect(stage: Stage, worker: Worker, now: float) -> None:
+    """Act on whichever of a worker's time limits has come, and ask to be woken for the next."""
+    if worker.released is not None:
+        if _due(stage, worker.released + workers.LEAVING, now):
+            workers.close(stage, worker, now)
+    elif not stage.active:
+        # Results that are already won are still published.
+        if not worker.publishing:
+            workers.release(stage, worker, now)
+    elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):
+        workers.release(stage, worker, now, "the time that was paid for is used up.")
+    elif not grants.renew(stage, worker, now):
+        workers.release(stage, worker, now, "the budget or the allocation has run out.")
+        stage.replan_by(now)
+    elif worker.ready is None:
+        _inspect_pending(stage, worker, now)
+    elif _due(stage, worker.expires, now):
+        _expire(stage, worker, now)
+    elif worker.silent_since is not None and _due(
+        stage, worker.silent_since + workers.SILENCE, now
+    ):
+        message = f"Worker {worker.name} has been out of touch too long, and is replaced."
+        stage.announce(now, "WorkerLost", message, warning=True)
+        workers.release(stage, worker, now)
+        stage.replan_by(now)
+
+
+def _due(stage: Stage, time: float, now: float) -> bool:
+    if now < time:
+        stage.wake_by(time)
+    return now >= time
+
+
+def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
+    unwanted = worker.lease.last_start < worker.requested or not (stage.waiting or stage.orphans)
+    if unwanted or dispatching.over_share(stage, worker):
+        workers.release(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
+        return
+    pool = stage.pools[worker.pool]
+    usual = max(worker.tariff.startup, pool.startup.median_seconds if pool.startup else 0)
+    patience = max(_PATIENCE * usual, _LEAST_PATIENCE)
+    if worker.placed is not None and stage.blocked is None:
+        # It has a node, and is probably pulling a large image.
+        patience = max(patience, 600.0)
+    if not _due(stage, max(worker.requested, stage.resumed) + patience, now):
+        return
+    note = Note(
+        "PoolUnavailable",
+        f"Pool {worker.pool} has not delivered a worker in {units.span(patience)}; it usually "
+        f"takes {units.span(usual)}. Work goes to other pools meanwhile, if there are any.",
+    )
+    if not worker.tariff.free:
+        workers.release(stage, worker, now)
+        workers.avoid(stage, worker.pool, now, note, at_least=patience)
+    elif stage.uses[worker.pool].trouble is None:
+        # Waiting costs nothing, and asking again would lose its place in the queue.
+        stage.uses[worker.pool].trouble = note
+        stage.announce(now, *note, warning=True)
+
+
+def _expire(stage: Stage, worker: Worker, now: float) -> None:
+    assert worker.lifetime is not None
+    message = (
+        f"It needs longer than the maxWorkerLifetime of {worker.pool}, "
+        f"{units.span(worker.lifetime)}. Use a pool whose workers live longer."
+    )
+    for attempt, running in list(worker.running.items()):
+        # It had nearly a whole lifetime, so trying again and again would get nowhere.
+        if now - running.start >= 0.9 * worker.lifetime:
+            attempts.end(stage, worker, attempt, now, "failed", Failure("Timeout", None, message))
+    workers.release(stage, worker, now, "maxWorkerLifetime is reached.")
+    stage.replan_by(now)

@@ -1,0 +1,54 @@
+"""Brings a stage back from its ledger."""
+
+from stretto.core import attempts, results, workers
+from stretto.core.events import AttemptId
+from stretto.core.instructions import ReleaseWorker
+from stretto.core.journal import AttemptRecord, Journal, Revocation, WorkerRecord
+from stretto.core.ledger import Stored
+from stretto.core.members import State
+from stretto.core.stage import Ending, Stage, Winner
+
+# How long dispatch waits for the workers of a previous operator to reconnect.
+RECONNECTION = 10.0
+
+
+def restore(stage: Stage, stored: Stored, now: float) -> None:
+    head = stored.head
+    for record in stored.records():
+        if isinstance(record, AttemptRecord):
+            results.count_attempt(stage, record)
+        elif isinstance(record, Revocation):
+            results.count_revocation(stage, record)
+        elif isinstance(record, WorkerRecord):
+            stage.uses[record.pool].cost_of_ended += record.cost
+            stage.committed += record.cost
+    stage.journal = Journal(head["chunks"], stored.tail())
+    stage.started = head["started"]
+    stage.workers_requested = head["workersRequested"]
+    stage.said = set(head["said"])
+    stage.ending = Ending(*head["ending"]) if head["ending"] else None
+
+    for key, author, pool in head["unpublished"]:
+        stage.unpublished[key[0]] = Winner(AttemptId(*key), author, pool)
+    stage.orphans = set(stage.unpublished)
+    for member in stage.members.having(State.PUBLISHING).tolist():
+        if member not in stage.unpublished:
+            stage.members.set(member, State.SUCCEEDED)
+
+    for worker in stored.workers():
+        running, worker.running = worker.running, {}
+        workers.enrol(stage, worker)
+        for key, attempt in running.items():
+            attempts.occupy(stage, worker, key, attempt.start)
+        if worker.released is not None:
+            stage.out.append(ReleaseWorker(stage.uid, worker.name))
+        elif worker.ready is not None:
+            worker.silent_since = now
+            stage.awaited.add(worker.name)
+
+
+def stop_waiting(stage: Stage, now: float) -> None:
+    if now >= stage.resumed + RECONNECTION:
+        stage.awaited.clear()
+    elif stage.awaited:
+        stage.wake_by(stage.resumed + RECONNECTION)

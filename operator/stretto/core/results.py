@@ -1,0 +1,57 @@
+"""What an ended attempt means for its member. Recovery replays the journal through this too."""
+
+from stretto.api.status import MemberFailure
+from stretto.core.events import Failure
+from stretto.core.journal import AttemptRecord, Revocation
+from stretto.core.members import State
+from stretto.core.planning.snapshot import Timing
+from stretto.core.stage import Stage
+
+_FAILURES_SHOWN = 10
+_NOT_RETRIED = {"CannotStart", "BadInput"}
+
+
+def count_attempt(stage: Stage, record: AttemptRecord) -> None:
+    use, member = stage.uses[record.pool], record.member
+    timing = Timing(member, record.start, record.end - record.start, record.outcome == "succeeded")
+    if record.benchmark:
+        use.benchmarked.add(member)
+        started = stage.benchmarks_started
+        started[member] = max(started[member], record.attempt + 1)
+        if record.outcome == "succeeded":
+            use.benchmarks.append(timing)
+        stage.benchmarks_failed += record.outcome == "failed"
+        return
+    stage.members.attempts[member] = max(stage.members.attempts[member], record.attempt + 1)
+    if record.outcome != "failed":
+        use.timings.append(timing)
+    if record.outcome == "succeeded":
+        use.succeeded += 1
+        stage.members.set(member, State.PUBLISHING)
+    else:
+        _retry_or_fail(stage, record)
+
+
+def count_revocation(stage: Stage, record: Revocation) -> None:
+    stage.uses[record.pool].succeeded -= 1
+    _retry_or_fail(stage, record)
+
+
+def is_final(stage: Stage, member: int, failure: Failure | None) -> bool:
+    """Whether the member has no retry left after this. A lost attempt has no failure of its own."""
+    return failure is not None and (
+        failure.reason in _NOT_RETRIED or stage.members.failures[member] >= stage.spec.retries
+    )
+
+
+def _retry_or_fail(stage: Stage, record: AttemptRecord | Revocation) -> None:
+    stage.members.set(record.member, State.FAILED if record.final else State.WAITING)
+    if record.failure is not None:
+        stage.members.failures[record.member] += 1
+        if record.final and len(stage.failures) < _FAILURES_SHOWN:
+            stage.failures.append(MemberFailure(member=record.member, **record.failure._asdict()))
+
+
+def describe(failure: MemberFailure) -> str:
+    code = "" if failure.exit_code is None else f" {failure.exit_code}"
+    return f"member {failure.member} failed with {failure.reason}{code}: {failure.message}".strip()

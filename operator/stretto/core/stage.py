@@ -1,0 +1,156 @@
+"""A stage's state. The modules beside this one each hold one policy that changes it."""
+
+import hashlib
+import json
+import math
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.api.base import Condition
+from stretto.api.stage import EnsembleStage, EnsembleStageSpec
+from stretto.api.status import MemberFailure
+from stretto.core.events import AttemptId
+from stretto.core.instructions import Announce, Instruction
+from stretto.core.journal import Decision, ForecastRecord, Journal, Record
+from stretto.core.members import Members, State
+from stretto.core.planning.plan import Note, Plan, Request
+from stretto.core.planning.snapshot import Timing
+from stretto.core.pool import Pool
+from stretto.core.worker import Worker
+
+_TIMINGS_KEPT = 1000
+
+
+@dataclass
+class Use:
+    """What a stage has had of one pool."""
+
+    succeeded: int = 0
+    cost_of_ended: float = 0.0
+    timings: deque[Timing] = field(default_factory=lambda: deque(maxlen=_TIMINGS_KEPT))
+    benchmarks: list[Timing] = field(default_factory=list)
+    benchmarked: set[int] = field(default_factory=set)
+    # Live workers; and those of them that are not yet released.
+    workers: int = 0
+    kept: int = 0
+    # A pool that fails to deliver is left alone for a while, longer each time.
+    setbacks: int = 0
+    avoid_until: float = 0.0
+    trouble: Note | None = None
+
+
+class Winner(NamedTuple):
+    attempt: AttemptId
+    author: str
+    pool: str
+
+
+class Ending(NamedTuple):
+    time: float
+    succeeded: bool
+    reason: str
+    message: str
+
+
+class Stage:
+    def __init__(self, resource: EnsembleStage, uid: str, pools: dict[str, Pool], now: float):
+        self.resource = resource
+        self.uid = uid
+        self.pools = pools
+        self.created = resource.created
+        self.started = self.resumed = now
+        self.deadline = resource.spec.deadline_time(self.created)
+        self.program = _program(resource)
+
+        self.members = Members(self.spec.members.count, self.spec.members.weights)
+        self.failures: list[MemberFailure] = []
+        self.unpublished: dict[int, Winner] = {}
+        self.orphans: set[int] = set()  # unpublished, and no worker has been asked to
+        self.benchmarks_started: dict[int, int] = defaultdict(int)
+        self.benchmarks_failed = 0
+        self.running = 0
+
+        self.workers: dict[str, Worker] = {}
+        self.workers_requested = 0
+        self.idle: dict[str, Worker] = {}  # those with a free slot
+        self.awaited: set[str] = set()  # those yet to reconnect after a restart
+        self.let_go: Counter[tuple[str, str]] = Counter()  # by pool and cause, not yet announced
+        self.uses: dict[str, Use] = defaultdict(Use)
+        self.committed = 0.0
+        self.blocked: Note | None = None
+
+        self.plan = Plan(review_at=now)
+        self.planning = False
+        self.planned_at = -math.inf
+        self.replan_at = now
+        self.requests: list[Request] = []
+        self.probes: dict[str, list[int]] = {}
+        self.screening: list[int] = []
+        self.forecast: ForecastRecord | None = None
+        self.forecast_recorded_at = -math.inf
+        self.said: set[str] = set()
+
+        self.ending: Ending | None = None
+        self.journal = Journal()
+        self.conditions: dict[str, Condition] = {
+            c.type: c for c in (resource.status.conditions if resource.status else [])
+        }
+        self.revision = 0
+        """Rises whenever the ledger needs writing."""
+        self.wake_at = now
+        """When the stage next needs a `Tick`; infinite if never."""
+        self.out: list[Instruction] = []
+
+    @property
+    def spec(self) -> EnsembleStageSpec:
+        return self.resource.spec
+
+    @property
+    def store_path(self) -> str:
+        metadata = self.resource.metadata
+        return f"{metadata.namespace}/{metadata.name}/{self.uid.replace('-', '')[:12]}"
+
+    @property
+    def active(self) -> bool:
+        return self.ending is None and not self.spec.suspend
+
+    @property
+    def done(self) -> bool:
+        """It has ended and its workers are gone, so nothing about it will change again."""
+        return self.ending is not None and not self.workers
+
+    @property
+    def waiting(self) -> int:
+        return self.members.count(State.WAITING)
+
+    def cost(self, now: float) -> float:
+        ended = sum(use.cost_of_ended for use in self.uses.values())
+        return ended + sum(worker.cost(now) for worker in self.workers.values())
+
+    def record(self, record: Record) -> None:
+        self.journal.tail.append(record)
+        self.revision += 1
+
+    def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
+        self.record(Decision(now, reason, message, warning))
+        self.out.append(Announce(self.uid, reason, message, warning))
+
+    def warn_once(self, now: float, note: Note) -> None:
+        """Warn, unless that was done since the reason was last taken out of `said`."""
+        if note.reason not in self.said:
+            self.said.add(note.reason)
+            self.announce(now, *note, warning=True)
+
+    def wake_by(self, time: float) -> None:
+        self.wake_at = min(self.wake_at, time)
+
+    def replan_by(self, time: float) -> None:
+        self.replan_at = min(self.replan_at, time)
+
+
+def _program(resource: EnsembleStage) -> str:
+    """Stages that run the same thing share what they learn of its runtime."""
+    template = resource.spec.template.model_dump(exclude={"memory"}, exclude_defaults=True)
+    text = json.dumps([resource.metadata.namespace, template], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,111 @@
+"""Takes the snapshot that the planner works on."""
+
+import math
+
+from stretto.api import units
+from stretto.core import admission, endings, sharing
+from stretto.core.billing import Tariff
+from stretto.core.members import State
+from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerView
+from stretto.core.stage import Stage
+from stretto.core.worker import Worker
+
+
+def usable_pools(stage: Stage) -> list[str]:
+    return [
+        name
+        for name in sorted(set(stage.spec.pools or stage.pools))
+        if name in stage.pools
+        and admission.fit(stage.spec.template, stage.pools[name].resource.spec).slots
+    ]
+
+
+def claim(stage: Stage, workers: int) -> sharing.Claim:
+    due = stage.created + sharing.PATIENCE if stage.deadline is None else stage.deadline
+    return sharing.Claim(due, stage.created, workers)
+
+
+def may_rent(stage: Stage) -> bool:
+    """Stretto never spends unasked: neither with no deadline or budget, nor on a hopeless stage."""
+    asked = stage.spec.budget is not None or (stage.deadline or -math.inf) > stage.created
+    return asked and not endings.all_failing(stage)
+
+
+def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
+    spec, names = stage.spec, usable_pools(stage)
+    kept = [w for w in stage.workers.values() if w.released is None and w.pool in names]
+    spent = stage.cost(now)
+    budget_left = math.inf if spec.budget is None else max(spec.budget - spent, 0.0)
+    benchmark = None if stage.benchmarks_failed else spec.benchmark
+    return Snapshot(
+        time=now,
+        started=stage.started,
+        deadline=stage.deadline,
+        confidence=spec.confidence,
+        objective=spec.objective,
+        spent=spent,
+        budget_left=budget_left if may_rent(stage) else 0.0,
+        max_running=spec.max_running or math.inf,
+        fraction=benchmark.fraction if benchmark else None,
+        program=stage.program,
+        seed=spec.members.seed,
+        weights=stage.members.weights,
+        waiting=stage.members.having(State.WAITING),
+        pools=tuple(_pool_view(stage, name, now, others) for name in names),
+        workers=tuple(_worker_view(worker, names.index(worker.pool), now) for worker in kept),
+        margin=stage.plan.margin,
+    )
+
+
+def _pool_view(stage: Stage, name: str, now: float, others: dict[str, Stage]) -> PoolView:
+    pool, use = stage.pools[name], stage.uses[name]
+    spec = pool.resource.spec
+    slots, cores = admission.fit(stage.spec.template, spec)
+    claims = pool.claims | {stage.uid: claim(stage, spec.max_workers)}
+    shares = sharing.share_out(spec.max_workers, claims)
+    limit = shares.pop(stage.uid)
+    ends = [others[uid].forecast for uid, share in shares.items() if share]
+    later = spec.max_workers - limit
+    if now < use.avoid_until or stage.blocked:
+        # One worker at a time still tries, or nobody would see the block lifted.
+        trying = int(now >= use.avoid_until and not stage.workers)
+        limit, later = min(limit, max(use.kept, trying)), 0
+        stage.replan_by(use.avoid_until if now < use.avoid_until else math.inf)
+    mine = [w for w in stage.workers.values() if w.pool == name]
+    unused_grants = sum(w.granted - (w.held(now) or 0) for w in mine if w.granted is not None)
+    return PoolView(
+        name=name,
+        tariff=Tariff.of(spec),
+        slots=slots,
+        cores=cores,
+        limit=limit,
+        later=later,
+        later_at=max((end.finish if end else math.inf for end in ends), default=math.inf),
+        preemptible=spec.preemptible,
+        lifetime=units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else math.inf,
+        allowance=pool.core_hours_left * 3600 / units.quantity(spec.worker.cpu) + unused_grants,
+        startup=pool.startup,
+        workers_lost=pool.workers_lost,
+        worker_seconds=pool.worker_hours * 3600
+        + sum(now - w.ready for w in mine if w.ready is not None),
+        history=dict(pool.runtimes),
+        timings=tuple(use.timings),
+        benchmarks=tuple(use.benchmarks),
+    )
+
+
+def _worker_view(worker: Worker, pool: int, now: float) -> WorkerView:
+    running = tuple(
+        Running(key.member, key.benchmark, attempt.start, attempt.progress, attempt.progress_at)
+        for key, attempt in worker.running.items()
+    )
+    return WorkerView(
+        worker.name,
+        pool,
+        worker.tariff,
+        worker.slots,
+        worker.requested,
+        worker.billed_from(now),
+        worker.ready,
+        running,
+    )

@@ -1,0 +1,85 @@
+"""One worker, from its request to its end."""
+
+import math
+from dataclasses import dataclass, field
+
+from stretto.core.billing import Tariff
+from stretto.core.events import AttemptId
+from stretto.core.journal import WorkerRecord
+from stretto.core.planning.plan import Lease
+
+
+@dataclass(slots=True)
+class Attempt:
+    start: float
+    progress: float = 0.0
+    progress_at: float = 0.0
+
+
+@dataclass(slots=True)
+class Worker:
+    name: str
+    pool: str
+    # The pool's terms when the worker was requested: later edits do not reach it.
+    tariff: Tariff
+    cpu: float
+    slots: int
+    cores: int
+    lifetime: float | None
+    requested: float
+    # The seconds of billed time that are set aside for it; None if it needs no grant.
+    granted: float | None
+    placed: float | None = None
+    ready: float | None = None
+    released: float | None = None
+    running: dict[AttemptId, Attempt] = field(default_factory=dict)
+    # The rest is not in the ledger.
+    lease: Lease = field(default_factory=Lease)
+    connected: bool = False
+    silent_since: float | None = None
+    publishing: set[int] = field(default_factory=set)
+
+    @property
+    def usable(self) -> bool:
+        return self.connected and self.released is None
+
+    @property
+    def expires(self) -> float:
+        if self.lifetime is None or self.ready is None:
+            return math.inf
+        return self.ready + self.lifetime
+
+    def billed_from(self, now: float) -> float:
+        """When its bill starts, supposing that it gets a node now if it has none."""
+        placed = now if self.placed is None else self.placed
+        return max(self.requested, placed - self.tariff.longest_billed_wait)
+
+    def grant_end(self, now: float) -> float:
+        return math.inf if self.granted is None else self.billed_from(now) + self.granted
+
+    def held(self, now: float) -> float | None:
+        """The seconds to bill if it ended now; None for a machine that never came."""
+        if self.placed is None and now - self.requested >= self.tariff.longest_billed_wait:
+            return None
+        return max(min(now, self.grant_end(now)) - self.billed_from(now), 0.0)
+
+    def cost(self, now: float) -> float:
+        held = self.held(now)
+        return 0.0 if held is None else self.tariff.cost(held)
+
+    def paid_until(self, now: float) -> float:
+        """The latest that it can end for what it would cost to end it now."""
+        start = self.billed_from(now)
+        return start + self.tariff.billed(now - start)
+
+    def record(self, now: float, *, ended: bool, lost: bool = False) -> WorkerRecord:
+        return WorkerRecord(
+            self.name,
+            self.pool,
+            self.slots,
+            self.requested,
+            self.ready,
+            now if ended else None,
+            self.cost(now),
+            lost,
+        )

@@ -1,0 +1,195 @@
+"""A worker's life: requested, connected, released or lost, and billed."""
+
+import math
+
+from stretto.api import units
+from stretto.core import admission, attempts, grants
+from stretto.core.billing import Tariff
+from stretto.core.events import (
+    Outcome,
+    WorkerBlocked,
+    WorkerConnected,
+    WorkerDisconnected,
+    WorkerEnded,
+    WorkerPlaced,
+    WorkerRefused,
+)
+from stretto.core.instructions import ReleaseWorker, RequestWorker
+from stretto.core.planning.plan import Lease, Note
+from stretto.core.stage import Stage
+from stretto.core.worker import Worker
+
+# How long a worker may be out of touch before its members are given to others.
+SILENCE = 60.0
+# How long a released worker may take to go before its bill is closed anyway.
+LEAVING = 60.0
+_FIRST_BACKOFF = 5.0
+_LONGEST_BACKOFF = 1800.0
+
+
+def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
+    """Ask for a worker, unless the budget or the allocation cannot cover its start."""
+    spec = stage.pools[pool].resource.spec
+    tariff, cpu = Tariff.of(spec), units.quantity(spec.worker.cpu)
+    granted = grants.first_reservation(stage, pool, tariff, cpu)
+    if granted == 0:
+        return False
+    slots, cores = admission.fit(stage.spec.template, spec)
+    lifetime = units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else None
+    name = f"{pool}-{stage.workers_requested}"
+    stage.workers_requested += 1
+    enrol(stage, Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted, lease=lease))
+    first_grant = None if granted is None else tariff.first_grant
+    stage.out.append(RequestWorker(stage.uid, name, pool, first_grant))
+    return True
+
+
+def enrol(stage: Stage, worker: Worker) -> None:
+    stage.workers[worker.name] = worker
+    stage.uses[worker.pool].workers += 1
+    stage.uses[worker.pool].kept += worker.released is None
+    if pool := stage.pools.get(worker.pool):
+        pool.workers += 1
+    grants.reserve(stage, worker, +1)
+    stage.revision += 1
+
+
+def release(stage: Stage, worker: Worker, now: float, why: str | None = None) -> None:
+    """Let a worker go. `why` is announced, unless the caller has said more."""
+    if worker.released is None:
+        if why is not None:
+            stage.let_go[worker.pool, why] += 1
+        _withdraw(stage, worker, now, "cancelled")
+        stage.out.append(ReleaseWorker(stage.uid, worker.name))
+        stage.wake_by(now + LEAVING)
+
+
+def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> None:
+    if worker.running:
+        stage.replan_by(now)
+    for attempt in list(worker.running):
+        attempts.end(stage, worker, attempt, now, outcome)
+    attempts.orphan_publications(stage, worker)
+    stage.idle.pop(worker.name, None)
+    stage.awaited.discard(worker.name)
+    stage.uses[worker.pool].kept -= 1
+    worker.released = now
+    stage.revision += 1
+
+
+def close(stage: Stage, worker: Worker, now: float, *, lost: bool = False) -> None:
+    """Settle the bill of a worker that is gone."""
+    if worker.released is None:
+        _withdraw(stage, worker, now, "lost")
+    record = worker.record(now, ended=True, lost=lost)
+    stage.record(record)
+    _strike_off(stage, worker)
+    stage.committed += record.cost
+    stage.uses[worker.pool].cost_of_ended += record.cost
+    if pool := stage.pools.get(worker.pool):
+        pool.core_hours_used += (worker.held(now) or 0) * worker.cpu / 3600
+        if worker.ready is not None:
+            pool.saw_life(max(now - worker.ready, 0), lost=lost)
+
+
+def _strike_off(stage: Stage, worker: Worker) -> None:
+    grants.reserve(stage, worker, -1)
+    del stage.workers[worker.name]
+    stage.uses[worker.pool].workers -= 1
+    if pool := stage.pools.get(worker.pool):
+        pool.workers -= 1
+
+
+def avoid(stage: Stage, pool: str, now: float, note: Note, at_least: float = 0.0) -> None:
+    """Ask nothing more of a pool for a while: twice as long at each setback."""
+    use = stage.uses[pool]
+    use.trouble = note
+    if now >= use.avoid_until:
+        pause = max(_FIRST_BACKOFF, at_least) * 2 ** min(use.setbacks, 20)
+        use.avoid_until = now + min(pause, max(_LONGEST_BACKOFF, at_least))
+        use.setbacks += 1
+        stage.announce(now, *note, warning=True)
+    stage.requests = [r for r in stage.requests if r.pool != pool]
+    stage.replan_by(now)
+
+
+def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
+    if worker.placed is None:
+        worker.placed = min(max(event.since, worker.requested), event.time)
+        stage.revision += 1
+        stage.wake_by(event.time)
+
+
+def on_worker_blocked(stage: Stage, worker: Worker, event: WorkerBlocked) -> None:
+    if worker.ready is None and worker.released is None:
+        message = f"Worker {worker.name} cannot start: {event.message}"
+        if stage.blocked is None:
+            stage.replan_by(event.time)
+            stage.announce(event.time, event.reason, message, warning=True)
+        stage.blocked = Note(event.reason, message)
+
+
+def on_worker_refused(stage: Stage, worker: Worker, event: WorkerRefused) -> None:
+    if worker.released is None:
+        _withdraw(stage, worker, event.time, "lost")
+    _strike_off(stage, worker)
+    stage.revision += 1
+    message = f"The API server refused a worker on {worker.pool}: {event.message}"
+    avoid(stage, worker.pool, event.time, Note("WorkerRefused", message))
+
+
+def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
+    now = event.time
+    if worker.released is not None:
+        stage.out.append(ReleaseWorker(stage.uid, worker.name))
+        return
+    if worker.ready is None:
+        worker.ready = now
+        worker.placed = now if worker.placed is None else worker.placed
+        stage.revision += 1
+        use = stage.uses[worker.pool]
+        use.setbacks, use.trouble = 0, None
+        # A worker that waited for the operator to come back says nothing about its pool.
+        if (pool := stage.pools.get(worker.pool)) and worker.requested >= stage.resumed:
+            pool.saw_startup(now - worker.requested)
+        if stage.blocked or now - worker.requested > worker.tariff.longest_billed_wait:
+            stage.replan_by(now)
+        stage.blocked = None
+    worker.connected, worker.silent_since = True, None
+    stage.awaited.discard(worker.name)
+    attempts.orphan_publications(stage, worker)
+    grants.renew(stage, worker, now)
+    grants.tell(stage, worker, now)
+    attempts.catch_up(stage, worker, event)
+    stage.wake_by(worker.expires)
+
+
+def on_worker_disconnected(stage: Stage, worker: Worker, event: WorkerDisconnected) -> None:
+    if worker.connected:
+        worker.connected, worker.silent_since = False, event.time
+        stage.idle.pop(worker.name, None)
+        attempts.orphan_publications(stage, worker)
+        stage.wake_by(event.time + SILENCE)
+
+
+def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
+    lost = worker.released is None
+    if event.failure is not None and len(worker.running) == 1:
+        # Only a member that had the worker to itself is surely to blame.
+        attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", event.failure)
+    # An end that nobody saw is charged up to the end of the grant.
+    at = event.time if event.at is None else min(event.at, event.time)
+    at = max(at, worker.released or -math.inf, worker.ready or worker.requested)
+    members = len(worker.running)
+    close(stage, worker, at, lost=lost)
+    if not lost:
+        return
+    cause = f": {event.message}" if event.message else ""
+    if worker.ready is None:
+        message = f"Worker {worker.name} ended before it was ready{cause}"
+        avoid(stage, worker.pool, event.time, Note("WorkerFailed", message))
+    else:
+        again = " What it was running starts again, at no cost in retries." * bool(members)
+        message = f"Worker {worker.name} was lost{cause.rstrip('.')}.{again}"
+        stage.announce(event.time, "WorkerLost", message, warning=True)
+        stage.replan_by(event.time)
