@@ -1,0 +1,51 @@
+"""`stretto cluster`: start and stop the local cluster."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stretto.cli.errors import CommandError
+
+app = typer.Typer(no_args_is_help=True, help="Run a Kubernetes cluster on this machine.")
+
+Directory = Annotated[Path, typer.Option("--dir", help="Where the cluster keeps its files.")]
+_DEFAULT = Path("stretto-cluster")
+
+
+@app.command()
+def up(
+    directory: Directory = _DEFAULT,
+    operator: Annotated[bool, typer.Option(help="Run the operator in the cluster.")] = True,
+    with_reservoir: Annotated[
+        bool,
+        typer.Option(
+            "--reservoir", help="Install the reservoir simulator and its mpiexec for members."
+        ),
+    ] = False,
+) -> None:
+    """Start a local cluster, with Stretto's CRDs and no pools."""
+    from stretto.local import cluster, reservoir
+
+    programs = reservoir.install() if with_reservoir else []
+    started = cluster.up(directory, operator=operator, extra_path=programs)
+    print(
+        "The cluster is up. To use it:\n\n"
+        f"  export KUBECONFIG={shlex.quote(str(started.kubeconfig))}\n"
+        f'  export PATH={shlex.quote(str(started.kubectl.parent))}:"$PATH"\n\n'
+        f"To stop it: stretto cluster down --dir {shlex.quote(str(directory))}"
+    )
+
+
+@app.command()
+def down(directory: Directory = _DEFAULT) -> None:
+    """Stop a local cluster. Its volumes and logs stay."""
+    from stretto.local import cluster
+
+    if not cluster.Cluster(directory).state.is_dir():
+        raise CommandError(
+            f"There is no local cluster in {directory}. Give the --dir that `cluster up` had."
+        )
+    cluster.down(directory)
+    print(f"The cluster is down. Its volumes and logs are still in {directory}.")

@@ -1,0 +1,38 @@
+"""The options that commands share with kubectl.
+
+Name the parameters `kubeconfig`, `context`, `namespace` and `output`: that is how a value given
+before the subcommand reaches them.
+"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Kubeconfig = Annotated[
+    Path | None,
+    typer.Option("--kubeconfig", help="The kubeconfig file, if not $KUBECONFIG or ~/.kube/config."),
+]
+Context = Annotated[
+    str | None, typer.Option("--context", help="The kubeconfig's context, if not the current one.")
+]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", help="The namespace, if not the context's.")
+]
+Output = Annotated[Format, typer.Option("--output", "-o", help="How to print the result.")]
+Files = Annotated[
+    list[Path],
+    typer.Option(
+        "--filename",
+        "-f",
+        help="A YAML or JSON file, a directory of them, or - for standard input. May be repeated.",
+    ),
+]
+StageName = Annotated[str, typer.Argument(metavar="NAME", help="The EnsembleStage's name.")]
