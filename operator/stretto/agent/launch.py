@@ -41,7 +41,7 @@ _RANK_DID_NOT_START: Final = (
     "execvp error on file",
     "was unable to launch the specified application",
     "was unable to find the specified executable",
-    "call to execve(2)",
+    'via the "execve" system call but failed',
 )
 
 _SEED_MASK: Final = 2**31 - 1
