@@ -30,3 +30,9 @@ def namespace(cluster):
 def kubectl(cluster, namespace):
     """kubectl, in the test's own namespace."""
     return Kubectl(cluster, namespace)
+
+
+def pytest_collection_modifyitems(items):
+    # The shared cluster lives to the end of the run. Tests that start their own go before it, so
+    # that a small machine carries one cluster at a time.
+    items.sort(key=lambda item: "cluster" in item.fixturenames)

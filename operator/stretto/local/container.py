@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import site
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -150,6 +151,9 @@ class Container:
             "TMPDIR": str(scratch),
             "HOSTNAME": pod["spec"].get("hostname") or pod["metadata"]["name"][:63],
         }
+        if site.USER_BASE and site.USER_SITE and Path(__file__).is_relative_to(site.USER_SITE):
+            # After `pip install --user`, the agent would not find itself under another HOME.
+            defaults["PYTHONUSERBASE"] = site.USER_BASE
         words = spec.get("command", []) + spec.get("args", [])
         if not words:
             raise Unresolved("the local cluster ignores the image, so a container needs a command")

@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import shutil
 from pathlib import Path
 
-from stretto.local.client import Object
+from stretto.local.client import ApiError, Object
 from stretto.local.container import Container, Host
 from stretto.local.mirror import Mirror, reconcile
 from stretto.local.nodes import has_ended
 from stretto.local.pod import Pod, pod_path
 from stretto.local.pod_status import shut_down_status
+
+logger = logging.getLogger(__name__)
 
 
 class Kubelet:
@@ -82,11 +85,14 @@ class Kubelet:
     async def _remove(self, uid: str) -> None:
         pod = self._known[uid]
         await self._lives[uid]
-        await self._host.client.delete(pod_path(pod.object), uid)
         await asyncio.to_thread(_remove_tree, pod.directory)
         # Forgotten any sooner, a stale copy of the pod would look like one to start.
         while uid in self._pods.by_uid:
-            await asyncio.sleep(0.5)
+            try:
+                await self._host.client.delete(pod_path(pod.object), uid)
+            except ApiError as error:
+                logger.warning("Cannot delete %s: %s", pod_path(pod.object), error)
+            await asyncio.sleep(2)
         del self._known[uid], self._lives[uid], self._removals[uid]
 
 
