@@ -128,8 +128,8 @@ class ControlPlane:
             f"--service-account-private-key-file={self.certificates.token_key}",
             # These nodes send no heartbeats, and must not be taken for dead.
             "--controllers=*,-node-lifecycle-controller",
-            # It creates this directory, by default under /usr.
-            f"--flex-volume-plugin-dir={self.cluster.state / 'volume-plugins'}",
+            # It keeps creating this directory, by default under /usr: name one that exists.
+            f"--flex-volume-plugin-dir={self.programs}",
             "--secure-port=0",
             "--leader-elect=false",
             "--kube-api-qps=200",
