@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from stretto.cli import cluster, options
+from stretto.cli import check, cluster, options
 from stretto.cli.errors import CommandError
 from stretto.local.errors import LocalError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
+app.command()(check.check)
 app.add_typer(cluster.app, name="cluster")
 
 

@@ -1,0 +1,177 @@
+"""The timeline's upper panel: a lane for each worker, with its attempts."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from stretto.api import units
+from stretto.cli import summary
+from stretto.cli.drawing import ALARM, FAINT, INK, MUTED
+from stretto.core.journal import AttemptRecord, Trace, WorkerRecord
+
+# Start, end, top, bottom.
+Box = tuple[float, float, float, float]
+
+# What cannot be told apart at about this many steps along an axis is drawn as one.
+_STEPS_ACROSS = 600
+_STEPS_DOWN = 400
+_MARKED = {"benchmark": INK, "failed": ALARM, "lost": "#e377c2", "cancelled": "#9aa5b1"}
+
+
+def arrange(trace: Trace) -> dict[str, list[list[WorkerRecord]]]:
+    """Each pool's lanes. A new worker takes over the lane of one that has ended."""
+    lanes: dict[str, list[list[WorkerRecord]]] = defaultdict(list)
+    spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for worker in trace.workers:
+        spans[worker.pool].append((worker.requested, _end(worker, math.inf)))
+    places = {pool: iter(_pack(its_spans)) for pool, its_spans in spans.items()}
+    for worker in trace.workers:
+        place = next(places[worker.pool])
+        if place == len(lanes[worker.pool]):
+            lanes[worker.pool].append([])
+        lanes[worker.pool][place].append(worker)
+    return lanes
+
+
+def draw(
+    axes: Axes,
+    trace: Trace,
+    colours: dict[str, str],
+    now: float,
+    to_x: Callable[[Any], Any],
+) -> list[Artist]:
+    """Returns the legend's entries."""
+    lanes = arrange(trace)
+    count = sum(map(len, lanes.values()))
+    attempts: dict[str, list[AttemptRecord]] = defaultdict(list)
+    for attempt in sorted(trace.attempts, key=lambda attempt: attempt.start):
+        attempts[attempt.worker].append(attempt)
+    boxes: dict[tuple[str, str], list[Box]] = defaultdict(list)
+    step = (now - trace.created) / _STEPS_ACROSS
+    margin = 0.08 if count <= 80 else 0.0
+    top, middles, losses = 0.0, [], []
+    for pool, its_lanes in lanes.items():
+        # A small pool among large ones gets taller lanes, so that its label has room.
+        height = max(1.0, count / 10 / len(its_lanes))
+        middles.append(top + height * len(its_lanes) / 2)
+        for lane in its_lanes:
+            edges = (top + margin * height, top + (1 - margin) * height)
+            for worker in lane:
+                end = _end(worker, now)
+                ready = end if worker.ready is None else worker.ready
+                boxes["starting", pool].append((worker.requested, ready, *edges))
+                boxes["idle", pool].append((ready, end, *edges))
+                rows = max(int(_STEPS_DOWN / 2 / count), 1)
+                for kind, box in _boxes(attempts[worker.name], edges, rows, step):
+                    boxes[kind, pool].append(box)
+                if worker.lost:
+                    losses.append((to_x(end), top + height / 2))
+            top += height
+        top += 0.02 * count + 0.1
+    for (kind, pool), its_boxes in boxes.items():
+        axes.add_collection(_collection(its_boxes, kind, colours[pool], step, count, to_x))
+    axes.set_ylim(max(top, 1), -0.02 * count - 0.1)
+    axes.set_yticks(middles, _labels(trace, list(lanes)), color=INK, size=9.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", visible=False)
+    legend = _legend({kind for kind, _ in boxes}, next(iter(colours.values()), MUTED))
+    if losses:
+        cross: dict[str, Any] = {"marker": "x", "color": INK, "linestyle": ""}
+        axes.plot(*zip(*losses, strict=True), markersize=6 if count <= 40 else 3, **cross)
+        legend.append(Line2D([], [], label="worker lost", **cross))
+    return legend
+
+
+def _end(worker: WorkerRecord, otherwise: float) -> float:
+    return otherwise if worker.ended is None else worker.ended
+
+
+def _pack(spans: list[tuple[float, float]], most: float = math.inf) -> list[int]:
+    """A row for each span, in order of their starts, so that no two in a row overlap."""
+    busy: list[tuple[float, int]] = []
+    free: list[int] = []
+    places = []
+    for start, end in spans:
+        while busy and (busy[0][0] <= start or (not free and len(busy) >= most)):
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        places.append(heapq.heappop(free) if free else len(busy))
+        heapq.heappush(busy, (end, places[-1]))
+    return places
+
+
+def _boxes(
+    attempts: list[AttemptRecord], edges: tuple[float, float], most_rows: int, step: float
+) -> list[tuple[str, Box]]:
+    # An attempt's times are taken from two clocks, so neighbours may overlap by a little.
+    places = _pack([(a.start, a.end - 0.2 * (a.end - a.start)) for a in attempts], most_rows)
+    height = (edges[1] - edges[0]) / (max(places, default=0) + 1)
+    boxes: list[tuple[str, Box]] = []
+    last: dict[tuple[str, int], int] = {}
+    for attempt, row in zip(attempts, places, strict=True):
+        kind = "benchmark" if attempt.benchmark else attempt.outcome
+        start, end = attempt.start, attempt.end
+        index = last.get((kind, row))
+        if index is not None and end - start < 2 * step and start - boxes[index][1][1] < step / 2:
+            before = boxes[index][1]
+            boxes[index] = kind, (before[0], max(end, before[1]), *before[2:])
+            continue
+        last[kind, row] = len(boxes)
+        top = edges[0] + row * height
+        boxes.append((kind, (start, max(end, start + step / 2), top, top + height)))
+    return boxes
+
+
+def _style(kind: str, colour: str) -> dict[str, Any]:
+    if kind == "starting":
+        return {"facecolor": FAINT, "edgecolor": "#aab3bd", "hatch": "////", "linewidth": 0}
+    if kind == "idle":
+        return {"facecolor": _paler(colour, 0.78), "linewidth": 0}
+    return {"facecolor": _MARKED.get(kind, colour), "edgecolor": "white", "linewidth": 0}
+
+
+def _paler(colour: str, share: float) -> tuple[float, ...]:
+    return tuple(part + (1 - part) * share for part in to_rgb(colour))
+
+
+def _collection(
+    boxes: list[Box], kind: str, colour: str, step: float, lanes: int, to_x: Callable[[Any], Any]
+) -> PolyCollection:
+    start, end, top, bottom = np.array(boxes).T
+    xs, ys = to_x(np.stack([start, end, end, start])), np.stack([top, top, bottom, bottom])
+    style = _style(kind, colour) | {"zorder": 1, "antialiased": lanes <= 80}
+    if kind not in ("starting", "idle"):
+        style["zorder"] = 2 if kind == "succeeded" else 3
+        thin = lanes > 80 or np.median(bottom - top) < lanes / 100
+        if thin and kind == "succeeded":
+            # An outline would cover so thin a box, so neighbours differ in shade instead.
+            style["facecolor"] = [colour, _paler(colour, 0.25)]
+        elif not thin:
+            style["linewidth"] = np.where(end - start > 1.5 * step, 0.5, 0)
+    return PolyCollection(list(np.stack([xs.T, ys.T], axis=-1)), **style)
+
+
+def _labels(trace: Trace, names: list[str]) -> list[str]:
+    totals = {pool.name: pool for pool in summary.pools(trace)}
+    labels = []
+    for name in names:
+        members, cost = totals[name].members, totals[name].cost
+        shown = name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
+        price = f"cost {units.money(cost)}" if cost else "free"
+        labels.append(f"{shown}\n{members:,} member{'s' * (members != 1)}, {price}")
+    return labels
+
+
+def _legend(kinds: set[str], colour: str) -> list[Artist]:
+    names = {"succeeded": "member", "idle": "worker idle", "starting": "worker starting"}
+    order = ["succeeded", *_MARKED, "starting", "idle"]
+    return [Patch(label=names.get(k, k), **_style(k, colour)) for k in order if k in kinds]

@@ -1,0 +1,170 @@
+"""Reads manifests into typed models, and finds every problem that the API server would."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from stretto.api.base import API_VERSION, GROUP, Resource
+from stretto.cli import documents, metadata
+from stretto.cli.documents import FieldPath, Flaw, Tree
+from stretto.cli.errors import CommandError
+from stretto.cli.explanations import dotted, explain, nearest
+
+M = TypeVar("M", bound=BaseModel)
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_MOST_SHOWN = 50
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int | None
+    path: FieldPath
+    message: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        parts = [place, "warning" if self.warning else "", dotted(self.path), self.message]
+        return ": ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Document(Generic[M]):
+    resource: M
+    file: str
+    tree: Tree
+
+    def problem(self, path: FieldPath, message: str, *, warning: bool = False) -> Problem:
+        return Problem(self.file, self.tree.find(path)[0], path, message, warning)
+
+
+@dataclass
+class Manifests:
+    documents: list[Document[Any]] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # The kind of each object that had a problem, and of each that is not among those asked for.
+    refused: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+
+    def of(self, kind: type[M]) -> list[Document[M]]:
+        return [document for document in self.documents if isinstance(document.resource, kind)]
+
+
+def read(files: Sequence[Path], kinds: Sequence[type[BaseModel]]) -> Manifests:
+    """Like `scan`, but any problem ends the command."""
+    found = scan(files, kinds)
+    if found.problems:
+        raise CommandError(listing(found.problems))
+    return found
+
+
+def scan(files: Sequence[Path], kinds: Sequence[type[BaseModel]]) -> Manifests:
+    """Read files, directories of them, or `-`. A model's class is named after its kind."""
+    found, models = Manifests(), {kind.__name__: kind for kind in kinds}
+    for file in _expanded(files):
+        name = "<stdin>" if str(file) == "-" else str(file)
+        flaws: list[Flaw] = []
+        try:
+            content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+            for tree in documents.trees(content):
+                for item, data, its_flaws in _objects(tree):
+                    _take(found, name, item, data, its_flaws, models)
+                    flaws += its_flaws
+        except OSError as error:
+            found.problems.append(Problem(name, None, (), f"Cannot read it: {error.strerror}."))
+        except documents.UnreadableError as error:
+            flaws.append(error.flaw)
+        found.problems += [Problem(name, *flaw) for flaw in sorted(flaws, key=lambda f: f.line)]
+    return found
+
+
+def listing(problems: Sequence[Problem]) -> str:
+    more = len(problems) - _MOST_SHOWN
+    return "\n".join([*map(str, problems[:_MOST_SHOWN]), *[f"And {more} more."] * (more > 0)])
+
+
+def _expanded(files: Sequence[Path]) -> Iterator[Path]:
+    for file in files:
+        if str(file) != "-" and file.is_dir():
+            yield from sorted(f for f in file.iterdir() if f.suffix in _SUFFIXES and f.is_file())
+        else:
+            yield file
+
+
+def _objects(tree: Tree) -> Iterator[tuple[Tree, Any, list[Flaw]]]:
+    flaws: list[Flaw] = []
+    data = tree.data(flaws)
+    if isinstance(data, dict) and str(data.get("kind")).endswith("List"):
+        items = tree.find(("items",))[1]
+        if items is not None and isinstance(data.get("items"), list):
+            for node in items.value:
+                yield from _objects(Tree(node))
+            return
+    if data is not None:
+        yield tree, data, flaws
+
+
+def _take(
+    found: Manifests,
+    file: str,
+    tree: Tree,
+    data: Any,
+    flaws: list[Flaw],
+    models: dict[str, type[BaseModel]],
+) -> None:
+    kind = str(data.get("kind")) if isinstance(data, dict) else ""
+    wrong = dict(_header_flaws(data, models))
+    ours = not wrong and kind in models and not _is_foreign(data)
+    # With a key given twice, it is not known which value to judge.
+    if ours and not flaws:
+        model = models[kind]
+        if issubclass(model, Resource) and isinstance(data.get("metadata"), dict):
+            data = data | {"metadata": _named(data["metadata"])}
+            wrong |= metadata.flaws(data["metadata"])
+        try:
+            resource = model.model_validate(data, by_alias=True, by_name=False)
+        except ValidationError as error:
+            wrong = dict(explain(error, model, tree)) | wrong
+        if not wrong:
+            found.documents.append(Document(resource, file, tree))
+    flaws += [Flaw(tree.find(path)[0], path, message) for path, message in wrong.items()]
+    if flaws:
+        found.refused.append(kind)
+    elif not ours:
+        found.passed_over.append(kind)
+
+
+def _named(given: dict[str, Any]) -> dict[str, Any]:
+    """The API server ends a `generateName` with five random characters."""
+    return {"name": f"{given['generateName']}xxxxx"} | given if "generateName" in given else given
+
+
+def _is_foreign(data: dict[str, Any]) -> bool:
+    """Whether the object names an API group that is not Stretto's, nor a misspelling of it."""
+    group = str(data.get("apiVersion", "")).rpartition("/")[0]
+    return bool(group) and "stretto" not in group and not nearest(group, [GROUP], cutoff=0.8)
+
+
+def _header_flaws(data: Any, models: dict[str, type[BaseModel]]) -> Iterator[tuple[FieldPath, str]]:
+    if not isinstance(data, dict):
+        yield (), "This is not a Kubernetes object. Write a mapping with apiVersion and kind."
+        return
+    kind, version, choices = data.get("kind"), data.get("apiVersion"), " or ".join(models)
+    if not isinstance(kind, str) or not kind:
+        yield ("kind",), f"This field is required. Give the object's kind, such as {choices}."
+    elif _is_foreign(data):
+        return
+    elif kind not in models:
+        if guess := nearest(kind, models, cutoff=0.6 if "/" in str(version) else 0.8):
+            yield ("kind",), f'There is no kind "{kind}". Did you mean "{guess}"?'
+        elif "/" in str(version):
+            yield ("kind",), f'This command takes no kind "{kind}". Write {choices}.'
+        elif version is None:
+            yield ("apiVersion",), "This field is required. Add it."
+    elif version is None and issubclass(models[kind], Resource):
+        yield ("apiVersion",), f"This field is required. Add apiVersion: {API_VERSION}."
