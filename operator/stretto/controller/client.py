@@ -1,0 +1,153 @@
+"""Calls to the API server, with objects as plain dicts."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Final, NamedTuple, Self
+
+import aiohttp
+from kubernetes.aio.client import ApiClient
+
+from stretto.api.base import API_VERSION
+from stretto.controller import metrics
+from stretto.controller.errors import StartupError
+from stretto.controller.login import Login
+
+Object = dict[str, Any]
+
+_TIMEOUT: Final = 15.0
+_PAGE: Final = 500
+
+
+class Kind(NamedTuple):
+    api_version: str
+    plural: str
+
+    def path(self, namespace: str | None = None, name: str | None = None) -> str:
+        root = "apis" if "/" in self.api_version else "api"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"/{root}/{self.api_version}{scope}/{self.plural}" + (f"/{name}" if name else "")
+
+    def path_of(self, resource: Object) -> str:
+        return self.path(resource["metadata"].get("namespace"), resource["metadata"]["name"])
+
+
+POOLS: Final = Kind(API_VERSION, "workerpools")
+STAGES: Final = Kind(API_VERSION, "ensemblestages")
+LEDGERS: Final = Kind(API_VERSION, "ledgers")
+PODS: Final = Kind("v1", "pods")
+EVENTS: Final = Kind("v1", "events")
+TOKEN_REVIEWS: Final = Kind("authentication.k8s.io/v1", "tokenreviews")
+
+
+class ApiError(Exception):
+    """`status` is 0 if no answer came, in which case the request may still have been obeyed."""
+
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+    @property
+    def transient(self) -> bool:
+        return self.status in (0, 401, 408, 429) or self.status >= 500
+
+
+class Client:
+    def __init__(self, login: Login, api: ApiClient) -> None:
+        self._login, self._api = login, api
+
+    @classmethod
+    async def open(cls, login: Login) -> Self:
+        return cls(login, ApiClient(await login.configuration()))
+
+    async def close(self) -> None:
+        await self._api.close()  # type: ignore[no-untyped-call]
+
+    @property
+    def server(self) -> str:
+        return str(self._api.configuration.host)
+
+    async def find(self, path: str) -> Object | None:
+        try:
+            return await self._call("GET", path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def list(self, path: str, labels: str = "") -> tuple[list[Object], int]:
+        """The objects, and the resource version at which they were all there were."""
+        items: list[Object] = []
+        query = {"labelSelector": labels, "limit": str(_PAGE)}
+        while True:
+            page = await self._call("GET", path, query=query)
+            items += page["items"]
+            if not page["metadata"].get("continue"):
+                return items, int(page["metadata"]["resourceVersion"])
+            query["continue"] = page["metadata"]["continue"]
+
+    async def create(self, path: str, resource: Object) -> Object:
+        return await self._call("POST", path, resource)
+
+    async def replace(self, path: str, resource: Object) -> Object:
+        return await self._call("PUT", path, resource)
+
+    async def set_status(self, path: str, uid: str, status: Object) -> Object:
+        """Refused if the name now belongs to another object."""
+        patch = [
+            {"op": "test", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/status", "value": status},
+        ]
+        return await self._call("PATCH", f"{path}/status", patch, "application/json-patch+json")
+
+    async def delete(self, path: str, uid: str) -> None:
+        """Delete the object with this UID, if it is still there."""
+        try:
+            await self._call("DELETE", path, {"preconditions": {"uid": uid}})
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        content_type: str = "application/json",
+        query: Mapping[str, str] | None = None,
+    ) -> Object:
+        api = self._api
+        request = await api.param_serialize(
+            method,
+            path,
+            query_params=list((query or {}).items()),
+            header_params={"Accept": "application/json", "Content-Type": content_type},
+            auth_settings=["BearerToken"],
+        )
+        try:
+            response = await api.call_api(*request[:3], body, _request_timeout=_TIMEOUT)
+            data = await response.read()  # type: ignore[no-untyped-call]
+        except (aiohttp.ClientError, OSError) as error:
+            metrics.API_REQUESTS.labels(method, "none").inc()
+            raise ApiError(0, "", str(error) or f"no answer in {_TIMEOUT:g} s") from error
+        metrics.API_REQUESTS.labels(method, response.status).inc()
+        if response.status < 300:
+            answer: Object = json.loads(data)
+            return answer
+        if response.status == 401:
+            await self._log_in_again()
+        raise _refusal(response.status, data)
+
+    async def _log_in_again(self) -> None:
+        try:
+            fresh = await self._login.configuration()
+        except StartupError as error:
+            raise ApiError(401, "Unauthorized", str(error)) from error
+        self._api.configuration.api_key = fresh.api_key
+
+
+def _refusal(status: int, data: bytes) -> ApiError:
+    try:
+        details = json.loads(data)
+        return ApiError(status, details.get("reason", ""), details["message"])
+    except (ValueError, KeyError, AttributeError):
+        return ApiError(status, "", f"HTTP {status}: {data[:200].decode(errors='replace').strip()}")

@@ -1,0 +1,88 @@
+"""Gives the core its clock and its ticks, and hands its instructions to each stage's run."""
+
+import asyncio
+import math
+import time
+from typing import Final, Protocol
+
+from stretto.core import events
+from stretto.core.instructions import Instruction
+from stretto.core.reactor import Reactor
+
+# Wake-ups that fall closer together than this are served by one tick.
+_SHORTEST_SLEEP: Final = 0.005
+
+
+class Follower(Protocol):
+    def follow(self, instructions: list[Instruction]) -> None:
+        """Carry them out. Any answer must come later, never from inside this call."""
+
+    def fail(self, error: Exception) -> None:
+        """The stage's state in the core can no longer be trusted."""
+
+
+class Driver:
+    """A stage with no follower stands still: it keeps its share of pools, and gets no events."""
+
+    def __init__(self) -> None:
+        self.reactor = Reactor()
+        self._followers: dict[str, Follower] = {}
+        self._timers: dict[str, tuple[float, asyncio.TimerHandle]] = {}
+        self._latest = 0.0
+
+    def now(self) -> float:
+        self._latest = max(self._latest, time.time())
+        return self._latest
+
+    def add(self, event: events.StageAdded) -> list[Instruction]:
+        """Put a stage in the core, in place of any earlier reading of its ledger."""
+        # Its workers live on and will be charged to their pools when they end, so not now.
+        pools = self.reactor.pools.values()
+        books = [(pool, pool.core_hours_used, pool.worker_hours) for pool in pools]
+        self.remove(event.stage)
+        for pool, core_hours_used, worker_hours in books:
+            pool.core_hours_used, pool.worker_hours = core_hours_used, worker_hours
+        return self.reactor.handle(event)
+
+    def remove(self, uid: str) -> None:
+        self.reactor.handle(events.StageRemoved(self.now(), uid))
+        self._set_timers()
+
+    def attach(self, uid: str, follower: Follower) -> None:
+        self._followers[uid] = follower
+        self.reactor.woken.add(uid)
+        self._set_timers()
+
+    def detach(self, uid: str) -> None:
+        self._followers.pop(uid, None)
+        self._set_timer(uid, math.inf)
+
+    def handle(self, event: events.Event) -> None:
+        if not isinstance(event, events.StageEvent):
+            self.reactor.handle(event)
+        elif follower := self._followers.get(event.stage):
+            try:
+                follower.follow(self.reactor.handle(event))
+            except Exception as error:
+                self.detach(event.stage)
+                follower.fail(error)
+        self._set_timers()
+
+    def _set_timers(self) -> None:
+        while self.reactor.woken:
+            if (uid := self.reactor.woken.pop()) in self._followers:
+                self._set_timer(uid, self.reactor.stages[uid].wake_at)
+
+    def _set_timer(self, uid: str, wake_at: float) -> None:
+        if armed := self._timers.get(uid):
+            if armed[0] == wake_at:
+                return
+            self._timers.pop(uid)[1].cancel()
+        if wake_at < math.inf:
+            delay = max(wake_at - self.now(), _SHORTEST_SLEEP)
+            timer = asyncio.get_running_loop().call_later(delay, self._tick, uid)
+            self._timers[uid] = wake_at, timer
+
+    def _tick(self, uid: str) -> None:
+        del self._timers[uid]
+        self.handle(events.Tick(self.now(), uid))

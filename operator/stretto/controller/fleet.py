@@ -1,0 +1,173 @@
+"""Keeps one pod for each of a stage's workers, and tells the core what becomes of it."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field
+from typing import Final
+
+from stretto.controller import pod_states
+from stretto.controller.client import PODS, ApiError, Object
+from stretto.controller.context import Context
+from stretto.controller.ledgers import Writer
+from stretto.controller.pod_states import End
+from stretto.controller.pods import pod_name, worker_pod
+from stretto.controller.tasks import Tasks, pauses, wait_for
+from stretto.core import events
+from stretto.core.stage import Stage
+
+# A claim that is applied together with its stage may come a moment after the first pod.
+_BLOCK_LASTS: Final = 5.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Berth:
+    """A worker's place among the pods."""
+
+    worker: str
+    name: str
+    first_grant: float | None
+    # Whether a pod with this name may be ours already: an earlier operator's, or the result of a
+    # request that got no answer.
+    asked: bool = False
+    uid: str | None = None
+    released: bool = False
+    # The last pod that was seen with this name.
+    pod: Object | None = None
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Fleet:
+    def __init__(self, context: Context, stage: Stage, ledger: Writer, tasks: Tasks) -> None:
+        self._context, self._stage, self._ledger, self._tasks = context, stage, ledger, tasks
+        self._driver = context.driver
+        self.berths: dict[str, Berth] = {}
+        """By the pod's name."""
+
+    def resume(self) -> None:
+        """Take up the workers that the ledger tells of."""
+        pods = {p["metadata"]["name"]: p for p in self._context.sweeper.pods_of(self._stage.uid)}
+        for worker in self._stage.workers.values():
+            first_grant = None if worker.granted is None else worker.tariff.first_grant
+            berth = self._add(worker.name, first_grant)
+            berth.asked = True
+            if pod := pods.get(berth.name):
+                berth.pod, berth.uid = pod, pod["metadata"]["uid"]
+            had_pod = worker.placed is not None or worker.released is not None
+            self._tasks.start(self._resume(berth, had_pod))
+
+    def request(self, worker: str, first_grant: float | None) -> None:
+        self._tasks.start(self._launch(self._add(worker, first_grant)))
+
+    def release(self, worker: str) -> None:
+        if berth := self.berths.get(pod_name(self._stage.resource, worker)):
+            berth.released = True
+            berth.changed.set()
+            if berth.pod:
+                self._context.sweeper.consider(berth.pod)
+
+    def wants(self, pod: Object) -> bool:
+        berth = self.berths.get(pod["metadata"]["name"])
+        if berth is None or berth.released:
+            return False
+        return berth.uid in (None, pod["metadata"]["uid"])
+
+    def on_pod(self, pod: Object) -> None:
+        berth = self.berths.get(pod["metadata"]["name"])
+        if berth and berth.uid in (None, pod["metadata"]["uid"]):
+            berth.pod = pod
+            berth.changed.set()
+
+    def _add(self, worker: str, first_grant: float | None) -> Berth:
+        name = pod_name(self._stage.resource, worker)
+        berth = self.berths[name] = Berth(worker, name, first_grant)
+        return berth
+
+    async def _resume(self, berth: Berth, had_pod: bool) -> None:
+        if berth.pod is None and not had_pod:
+            await self._launch(berth)
+            return
+        # What happened while no operator looked is dated by the pod; the rest by our own clock.
+        end: End | None = End(None, "its pod went while the operator was away")
+        if berth.pod is not None:
+            if (since := pod_states.placed_since(berth.pod)) is not None:
+                self._driver.handle(events.WorkerPlaced(*self._about(berth), since))
+            end = pod_states.end(berth.pod)
+        await self._close(berth, end or await self._follow(berth))
+
+    async def _launch(self, berth: Berth) -> None:
+        try:
+            await self._create(berth)
+        except ApiError as error:
+            self._driver.handle(events.WorkerRefused(*self._about(berth), str(error)))
+            await self._vacate(berth)
+            return
+        if berth.uid is None:
+            await self._close(berth, End(self._driver.now(), "its pod was never created"))
+        else:
+            await self._close(berth, await self._follow(berth))
+
+    async def _create(self, berth: Berth) -> None:
+        """Learn the pod's UID, unless it is no longer needed. Raises if the pod is refused."""
+        for pause in pauses():
+            worker = self._stage.workers.get(berth.worker)
+            pool = self._stage.pools.get(worker.pool) if worker else None
+            if berth.asked and berth.pod:
+                berth.uid = berth.pod["metadata"]["uid"]
+            if berth.uid or berth.released or pool is None:
+                return
+            resource, agent = self._stage.resource, self._context.agent
+            wanted = worker_pod(resource, pool.resource, berth.worker, berth.first_grant, agent)
+            try:
+                pod = await self._context.client.create(
+                    PODS.path(resource.metadata.namespace), wanted
+                )
+            except ApiError as error:
+                exists = error.reason == "AlreadyExists"
+                # A plain conflict is over a ResourceQuota's books, which another request changed.
+                if not (error.transient or error.reason == "Conflict" or (exists and berth.asked)):
+                    raise
+                log.info("Cannot create the pod %s yet: %s", berth.name, error)
+                berth.asked |= error.transient
+                await wait_for(berth.changed, pause)
+            else:
+                berth.uid = pod["metadata"]["uid"]
+                if berth.pod is None or berth.pod["metadata"]["uid"] != berth.uid:
+                    berth.pod = pod
+                # From now on its absence from the mirror means that it is gone.
+                self._context.pods.seen(pod)
+                return
+
+    async def _follow(self, berth: Berth) -> End:
+        placed, blocked_since = False, None
+        while True:
+            assert berth.pod is not None
+            pod, now = berth.pod, self._driver.now()
+            if not placed and pod_states.placed_since(pod) is not None:
+                placed = True
+                self._driver.handle(events.WorkerPlaced(*self._about(berth), now))
+            if end := pod_states.end(pod):
+                return end._replace(at=now)
+            if berth.uid not in self._context.pods.objects:
+                return End(now, pod_states.disruption(pod) or "its pod was deleted")
+            block = pod_states.block(pod)
+            blocked_since = (blocked_since or now) if block else None
+            if block and blocked_since and now - blocked_since >= _BLOCK_LASTS:
+                self._driver.handle(events.WorkerBlocked(*self._about(berth), *block))
+            await wait_for(berth.changed, _BLOCK_LASTS if block else None)
+
+    async def _close(self, berth: Berth, end: End) -> None:
+        self._driver.handle(events.WorkerEnded(*self._about(berth), *end))
+        await self._vacate(berth)
+
+    async def _vacate(self, berth: Berth) -> None:
+        self._context.server.drop((self._stage.uid, berth.worker))
+        # Until the ledger has the worker's end, the pod is the only record of it.
+        await self._ledger.flush()
+        del self.berths[berth.name]
+        if berth.pod:
+            self._context.sweeper.consider(berth.pod)
+
+    def _about(self, berth: Berth) -> tuple[float, str, str]:
+        return self._driver.now(), self._stage.uid, berth.worker

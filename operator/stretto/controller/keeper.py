@@ -1,0 +1,129 @@
+"""Sees one stage through: loads it, runs it, and loads it again after anything goes wrong."""
+
+import asyncio
+import logging
+from typing import Final
+
+from pydantic import ValidationError
+
+from stretto.api.ledger import head_name
+from stretto.api.stage import EnsembleStage
+from stretto.controller import ledgers, refusals
+from stretto.controller.client import STAGES, ApiError, Object
+from stretto.controller.context import Context
+from stretto.controller.run import Run
+from stretto.controller.tasks import pauses, wait_for
+from stretto.core import events
+from stretto.core.ledger import UnreadableLedgerError
+
+_LONGEST_PAUSE: Final = 30.0
+
+log = logging.getLogger(__name__)
+
+
+def is_live(stage: Object) -> bool:
+    finished = stage.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return not finished and not stage["metadata"].get("deletionTimestamp")
+
+
+class Keeper:
+    def __init__(self, context: Context, resource: Object) -> None:
+        self._context, self._driver = context, context.driver
+        self._resource = resource
+        self._uid: str = resource["metadata"]["uid"]
+        self._edited = asyncio.Event()
+        self._generation = 0
+        self.run: Run | None = None
+        self.tried = asyncio.Event()
+        """The stage has been loaded, or found unfit to be."""
+
+    def on_seen(self, resource: Object) -> None:
+        self._resource = resource
+        if resource["metadata"]["generation"] <= self._generation:
+            return
+        self._edited.set()
+        if self.run is None:
+            return
+        self._generation = resource["metadata"]["generation"]
+        try:
+            edited = EnsembleStage.model_validate(resource)
+        except ValidationError as error:
+            self._warn("InvalidSpec", f"The edit is ignored. {refusals.describe(error)}")
+        else:
+            self._driver.handle(events.StageEdited(self._driver.now(), self._uid, edited))
+
+    async def keep(self) -> None:
+        """Return when the stage is finished or gone."""
+        await self._context.listed.wait()
+        for pause in pauses(first=0.5, longest=_LONGEST_PAUSE):
+            try:
+                await self._load_and_run()
+                return
+            except ledgers.ConflictError:
+                log.info("The ledger of %s has changed, and is read again", self._name)
+            except ApiError as error:
+                log.warning("Cannot load %s yet: %s", self._name, error)
+            except ValidationError as error:
+                final = "startTime" not in self._resource.get("status", {})
+                way_out = "Then delete this stage and apply it again." if final else ""
+                message = f"{refusals.describe(error)} Correct that. {way_out}".strip()
+                await self._refuse("InvalidSpec", message, final=final)
+            except UnreadableLedgerError as error:
+                await self._refuse("UnreadableLedger", str(error))
+            except Exception as error:
+                log.exception("Stage %s hit a bug", self._name)
+                message = f"The stage will be resumed from its ledger, after a bug: {error!r}"
+                await self._refuse("InternalError", message[:1000])
+            self.tried.set()
+            self._edited.clear()
+            await wait_for(self._edited, pause)
+
+    async def _load_and_run(self) -> None:
+        client = self._context.client
+        # Not from the mirror, which may not yet show that the stage has finished.
+        fresh = await client.find(STAGES.path_of(self._resource))
+        if fresh is None or fresh["metadata"]["uid"] != self._uid:
+            return
+        self._context.stages.seen(fresh)
+        if not is_live(fresh):
+            return
+        self._generation = fresh["metadata"]["generation"]
+        resource = EnsembleStage.model_validate(fresh)
+        reading = await ledgers.read(client, resource.metadata.namespace, self._uid)
+        if not reading.objects and resource.status and resource.status.start_time:
+            raise UnreadableLedgerError(
+                f"Ledger {head_name(self._uid)} is missing, and starting over would run and pay "
+                "for everything again. Restore it, or delete this stage and apply it again."
+            )
+        added = events.StageAdded(self._driver.now(), self._uid, resource, reading.objects)
+        first = self._driver.add(added)
+        stage = self._driver.reactor.stages[self._uid]
+        self.run = Run(self._context, fresh, stage, reading.version)
+        self.tried.set()
+        # An edit may have come while the ledger was being read.
+        asyncio.get_running_loop().call_soon(lambda: self.on_seen(self._resource))
+        try:
+            await self.run.go(first)
+        finally:
+            self.run = None
+
+    async def _refuse(self, reason: str, message: str, *, final: bool = False) -> None:
+        resource = self._resource
+        status = refusals.status(resource, reason, message, self._driver.now(), final=final)
+        if status == resource.get("status"):
+            return
+        self._warn(reason, message)
+        try:
+            path = STAGES.path_of(resource)
+            self._context.stages.seen(
+                await self._context.client.set_status(path, self._uid, status)
+            )
+        except ApiError as error:
+            log.warning("Cannot write the status of %s: %s", self._name, error)
+
+    def _warn(self, reason: str, message: str) -> None:
+        self._context.announcer.say(self._resource["metadata"], reason, message, warning=True)
+
+    @property
+    def _name(self) -> str:
+        return "{namespace}/{name}".format_map(self._resource["metadata"])

@@ -1,0 +1,101 @@
+"""What a pod's status says of its worker."""
+
+from typing import Final, NamedTuple
+
+from stretto.api import units
+from stretto.controller.client import Object
+from stretto.controller.pods import CONTAINER
+from stretto.core.events import Failure
+
+_STUCK: Final = {
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImageInspectError",
+    "ImagePullBackOff",
+    "InvalidImageName",
+}
+_LAST_WORDS: Final = 500
+
+
+class Block(NamedTuple):
+    reason: str
+    message: str
+
+
+class End(NamedTuple):
+    at: float | None
+    message: str
+    failure: Failure | None = None
+
+
+def placed_since(pod: Object) -> float | None:
+    if not pod["spec"].get("nodeName"):
+        return None
+    stamp = _condition(pod, "PodScheduled").get("lastTransitionTime")
+    return units.timestamp(stamp or pod["metadata"]["creationTimestamp"])
+
+
+def block(pod: Object) -> Block | None:
+    """What keeps the pod from starting, if a person has to mend it. A wait for a node is not."""
+    for container in _containers(pod):
+        waiting = container.get("state", {}).get("waiting", {})
+        if waiting.get("reason") in _STUCK:
+            return Block(waiting["reason"], waiting.get("message") or waiting["reason"])
+    scheduled = _condition(pod, "PodScheduled")
+    # The scheduler gives this cause in words only.
+    message = scheduled.get("message", "")
+    if scheduled.get("status") == "False" and 'persistentvolumeclaim "' in message:
+        cause = message[message.index('persistentvolumeclaim "') :].split(". ")[0].rstrip(".")
+        return Block("MissingClaim", f"{cause}. Create the claim; the stage then goes on.")
+    return None
+
+
+def end(pod: Object) -> End | None:
+    """The agent's container decides, since an injected sidecar may never exit."""
+    status = pod.get("status", {})
+    for container in _containers(pod):
+        ended = container.get("state", {}).get("terminated")
+        if ended and (container["name"] == CONTAINER or _failed_to_install(pod, container)):
+            # The time is cut to whole seconds, and a bill must not be.
+            at = units.timestamp(ended["finishedAt"]) + 1 if ended.get("finishedAt") else None
+            if ended.get("reason") == "OOMKilled" and container["name"] == CONTAINER:
+                limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
+                message = f"It needed more than its worker's {limit}. Use larger workers."
+                failure = Failure("OutOfMemory", ended["exitCode"], message)
+                return End(at, "it ran out of memory", failure)
+            return End(at, disruption(pod) or _exit(container["name"], ended))
+    if status.get("phase") in ("Succeeded", "Failed"):
+        return End(None, disruption(pod) or "its pod has ended")
+    return None
+
+
+def disruption(pod: Object) -> str | None:
+    """What was done to the pod from outside."""
+    target = _condition(pod, "DisruptionTarget")
+    told = target.get("status") == "True" and (target.get("message") or target.get("reason"))
+    deleted = "its pod was deleted" if pod["metadata"].get("deletionTimestamp") else None
+    return pod.get("status", {}).get("message") or told or deleted
+
+
+def _failed_to_install(pod: Object, container: Object) -> bool:
+    return pod["status"].get("phase") == "Failed" and bool(
+        container in pod["status"].get("initContainerStatuses", [])
+        and container["state"]["terminated"]["exitCode"]
+    )
+
+
+def _exit(container: str, ended: Object) -> str:
+    words = " ".join((ended.get("message") or "").split())[-_LAST_WORDS:]
+    return f"container {container} exited with code {ended['exitCode']}" + (words and f": {words}")
+
+
+def _containers(pod: Object) -> list[Object]:
+    status = pod.get("status", {})
+    return [*status.get("containerStatuses", []), *status.get("initContainerStatuses", [])]
+
+
+def _condition(pod: Object, kind: str) -> Object:
+    conditions = pod.get("status", {}).get("conditions", [])
+    return next((condition for condition in conditions if condition["type"] == kind), {})

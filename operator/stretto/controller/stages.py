@@ -1,0 +1,61 @@
+"""All live stages, each with its keeper."""
+
+import asyncio
+
+from stretto.controller.client import Object
+from stretto.controller.context import Context
+from stretto.controller.keeper import Keeper, is_live
+from stretto.controller.sweeper import stage_of
+
+
+class Stages:
+    def __init__(self, context: Context, keepers: dict[str, Keeper]) -> None:
+        self._context, self._keepers = context, keepers
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._closed = False
+        context.stages.subscribe(self._on_stage)
+        context.pods.subscribe(self._on_pod)
+
+    def wants(self, pod: Object) -> bool:
+        """The pods of a live stage that is not loaded are left alone."""
+        keeper = self._keepers.get(stage_of(pod))
+        return keeper is not None and (keeper.run is None or keeper.run.fleet.wants(pod))
+
+    async def loaded(self) -> None:
+        for keeper in list(self._keepers.values()):
+            await keeper.tried.wait()
+
+    async def flush(self) -> None:
+        await asyncio.gather(*(k.run.ledger.flush() for k in self._keepers.values() if k.run))
+
+    async def close(self) -> None:
+        """Stop, and leave every stage and worker as it is for the next operator."""
+        self._closed = True
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _on_stage(self, resource: Object) -> None:
+        uid = resource["metadata"]["uid"]
+        gone = uid not in self._context.stages.objects
+        if keeper := self._keepers.get(uid):
+            if gone or resource["metadata"].get("deletionTimestamp"):
+                self._tasks[uid].cancel()
+            else:
+                keeper.on_seen(resource)
+        elif not gone and is_live(resource) and not self._closed:
+            keeper = self._keepers[uid] = Keeper(self._context, resource)
+            self._tasks[uid] = asyncio.create_task(keeper.keep())
+            self._tasks[uid].add_done_callback(lambda _: self._forget(uid))
+
+    def _on_pod(self, pod: Object) -> None:
+        if (keeper := self._keepers.get(stage_of(pod))) and keeper.run:
+            keeper.run.fleet.on_pod(pod)
+
+    def _forget(self, uid: str) -> None:
+        if self._closed:
+            return
+        del self._tasks[uid]
+        self._keepers.pop(uid).tried.set()
+        self._context.sweeper.sweep(uid)
+        self._context.driver.remove(uid)
