@@ -51,7 +51,7 @@ Deadline = Annotated[
         | rules(
             (
                 f"self.matches(r'^{units.DURATION}$') || "
-                f"(self.matches(r'^{units.TIME}$') && type(timestamp(self)) == type(timestamp(0)))",
+                f"(self.matches(r'^{units.TIME}$') && timestamp(self) > timestamp(0))",
                 _DEADLINE_HELP,
             )
         )
