@@ -101,7 +101,8 @@ def _separate_json(text: str) -> str:
     """Make a stream of JSON objects into YAML documents, on the same lines."""
     if not text.lstrip().startswith("{"):
         return text
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     while found := _NOT_SPACE.search(text, position):
         try:
             _, end = json.JSONDecoder().raw_decode(text, found.start())

@@ -3,14 +3,14 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -46,6 +46,7 @@ def arrange(trace: Trace) -> dict[str, list[list[WorkerRecord]]]:
 def draw(
     axes: Axes,
     trace: Trace,
+    running: Sequence[AttemptRecord],
     colours: dict[str, str],
     now: float,
     to_x: Callable[[Any], Any],
@@ -54,11 +55,12 @@ def draw(
     lanes = arrange(trace)
     count = sum(map(len, lanes.values()))
     attempts: dict[str, list[AttemptRecord]] = defaultdict(list)
-    for attempt in sorted(trace.attempts, key=lambda attempt: attempt.start):
+    for attempt in sorted([*trace.attempts, *running], key=lambda attempt: attempt.start):
         attempts[attempt.worker].append(attempt)
     boxes: dict[tuple[str, str], list[Box]] = defaultdict(list)
     step = (now - trace.created) / _STEPS_ACROSS
     margin = 0.08 if count <= 80 else 0.0
+    unfinished = set(running)
     top, middles, losses = 0.0, [], []
     for pool, its_lanes in lanes.items():
         # A small pool among large ones gets taller lanes, so that its label has room.
@@ -72,7 +74,7 @@ def draw(
                 boxes["starting", pool].append((worker.requested, ready, *edges))
                 boxes["idle", pool].append((ready, end, *edges))
                 rows = max(int(_STEPS_DOWN / 2 / count), 1)
-                for kind, box in _boxes(attempts[worker.name], edges, rows, step):
+                for kind, box in _boxes(attempts[worker.name], unfinished, edges, rows, step):
                     boxes[kind, pool].append(box)
                 if worker.lost:
                     losses.append((to_x(end), top + height / 2))
@@ -110,7 +112,11 @@ def _pack(spans: list[tuple[float, float]], most: float = math.inf) -> list[int]
 
 
 def _boxes(
-    attempts: list[AttemptRecord], edges: tuple[float, float], most_rows: int, step: float
+    attempts: list[AttemptRecord],
+    unfinished: set[AttemptRecord],
+    edges: tuple[float, float],
+    most_rows: int,
+    step: float,
 ) -> list[tuple[str, Box]]:
     # An attempt's times are taken from two clocks, so neighbours may overlap by a little.
     places = _pack([(a.start, a.end - 0.2 * (a.end - a.start)) for a in attempts], most_rows)
@@ -118,7 +124,9 @@ def _boxes(
     boxes: list[tuple[str, Box]] = []
     last: dict[tuple[str, int], int] = {}
     for attempt, row in zip(attempts, places, strict=True):
-        kind = "benchmark" if attempt.benchmark else attempt.outcome
+        kind: str = "benchmark" if attempt.benchmark else attempt.outcome
+        if attempt in unfinished:
+            kind = "running"
         start, end = attempt.start, attempt.end
         index = last.get((kind, row))
         if index is not None and end - start < 2 * step and start - boxes[index][1][1] < step / 2:
@@ -136,11 +144,14 @@ def _style(kind: str, colour: str) -> dict[str, Any]:
         return {"facecolor": FAINT, "edgecolor": "#aab3bd", "hatch": "////", "linewidth": 0}
     if kind == "idle":
         return {"facecolor": _paler(colour, 0.78), "linewidth": 0}
+    if kind == "running":
+        colour = _paler(colour, 0.45)
     return {"facecolor": _MARKED.get(kind, colour), "edgecolor": "white", "linewidth": 0}
 
 
-def _paler(colour: str, share: float) -> tuple[float, ...]:
-    return tuple(part + (1 - part) * share for part in to_rgb(colour))
+def _paler(colour: str, share: float) -> str:
+    red, green, blue = (part + (1 - part) * share for part in to_rgb(colour))
+    return to_hex((red, green, blue))
 
 
 def _collection(
@@ -148,11 +159,12 @@ def _collection(
 ) -> PolyCollection:
     start, end, top, bottom = np.array(boxes).T
     xs, ys = to_x(np.stack([start, end, end, start])), np.stack([top, top, bottom, bottom])
-    style = _style(kind, colour) | {"zorder": 1, "antialiased": lanes <= 80}
+    style = _style(kind, colour)
+    style.update(zorder=1, antialiased=lanes <= 80)
     if kind not in ("starting", "idle"):
         style["zorder"] = 2 if kind == "succeeded" else 3
         thin = lanes > 80 or np.median(bottom - top) < lanes / 100
-        if thin and kind == "succeeded":
+        if thin and kind == "succeeded" and np.median(end - start) < 60 * step:
             # An outline would cover so thin a box, so neighbours differ in shade instead.
             style["facecolor"] = [colour, _paler(colour, 0.25)]
         elif not thin:
@@ -173,5 +185,5 @@ def _labels(trace: Trace, names: list[str]) -> list[str]:
 
 def _legend(kinds: set[str], colour: str) -> list[Artist]:
     names = {"succeeded": "member", "idle": "worker idle", "starting": "worker starting"}
-    order = ["succeeded", *_MARKED, "starting", "idle"]
+    order = ["succeeded", "running", *_MARKED, "starting", "idle"]
     return [Patch(label=names.get(k, k), **_style(k, colour)) for k in order if k in kinds]

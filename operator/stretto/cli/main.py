@@ -9,7 +9,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from stretto.cli import check, cluster, options
+from stretto.cli import check, cluster, operator, options, report, watch
+from stretto.cli.demo.command import demo
 from stretto.cli.errors import CommandError
 from stretto.local.errors import LocalError
 
@@ -21,7 +22,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
+app.command()(demo)
 app.command()(check.check)
+app.command()(watch.watch)
+app.command()(report.report)
+app.command()(operator.operator)
 app.add_typer(cluster.app, name="cluster")
 
 

@@ -44,11 +44,11 @@ def pools(trace: Trace) -> list[PoolTotals]:
     return list(totals.values())
 
 
-def headline(trace: Trace) -> str:
+def headline(trace: Trace, *, failed: bool = False) -> str:
     """The finish against the deadline."""
     due = None if trace.deadline is None else trace.deadline - trace.created
     if trace.finished is not None:
-        verb, end = "Finished in", trace.finished - trace.created
+        verb, end = "Failed after" if failed else "Finished in", trace.finished - trace.created
     elif trace.forecasts:
         verb, end = "Not finished. The forecast is", trace.forecasts[-1].finish - trace.created
     else:
@@ -62,8 +62,8 @@ def headline(trace: Trace) -> str:
     return f"{said}, {units.span(abs(due - end))} {side} the deadline of {units.span(due)}."
 
 
-def text(trace: Trace, *, decisions: bool = True) -> str:
-    sections = [headline(trace), _pool_table(pools(trace))]
+def text(trace: Trace, *, failed: bool = False, decisions: bool = True) -> str:
+    sections = [headline(trace, failed=failed), _pool_table(pools(trace))]
     if decisions and trace.decisions:
         lines = [decision_line(decision, trace.created) for decision in trace.decisions]
         hidden = len(lines) - 2 * _DECISIONS_AT_EACH_END

@@ -1,6 +1,6 @@
 """A picture of a stage: members on workers, and the forecast and the cost over time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from stretto.api import units
 from stretto.cli import drawing, lanes, summary
 from stretto.cli.drawing import ALARM, INK, MUTED
-from stretto.core.journal import Trace
+from stretto.core.journal import AttemptRecord, Trace
 
 Scale = Callable[[Any], Any]
 
@@ -28,8 +28,11 @@ def draw(trace: Trace, path: Path, title: str) -> None:
     drawing.save(figure(trace, title), path)
 
 
-def figure(trace: Trace, title: str) -> Figure:
-    now = _latest(trace)
+def figure(
+    trace: Trace, title: str, *, failed: bool = False, running: Sequence[AttemptRecord] = ()
+) -> Figure:
+    """`running` has the attempts that have not ended, each with the present as its end."""
+    now = max([_latest(trace), *(attempt.end for attempt in running)])
     expected = trace.forecasts[-1].finish if trace.forecasts and trace.finished is None else now
     length = max(now, expected) - trace.created
     deadline = trace.deadline
@@ -43,14 +46,14 @@ def figure(trace: Trace, title: str) -> Figure:
 
     rows = sum(map(len, lanes.arrange(trace).values()))
     upper = min(max(0.42 * rows, 1.7), 5.2)
-    subtitle = f"{summary.headline(trace)} Cost: {units.money(trace.cost)}."
+    subtitle = f"{summary.headline(trace, failed=failed)} Cost: {units.money(trace.cost)}."
     picture = drawing.figure(upper + 4.9, title, subtitle)
     top, middle, bottom = picture.subplots(3, sharex=True, height_ratios=[upper, 1.6, 1.2])
     drawing.tidy(top)
     drawing.tidy(middle, f"Finish ({unit})")
     drawing.tidy(bottom, "Cost")
     colours = drawing.pool_colours(pool.name for pool in summary.pools(trace))
-    legend = lanes.draw(top, trace, colours, now, scale)
+    legend = lanes.draw(top, trace, running, colours, now, scale)
     _forecast(middle, trace, now, deadline, scale)
     _cost(bottom, trace, now, scale)
     if deadline is not None:

@@ -1,0 +1,58 @@
+"""Follows a stage to its end."""
+
+import asyncio
+import sys
+
+from stretto.api.stage import EnsembleStage
+from stretto.cli.errors import CommandError
+from stretto.cli.progress import Display
+from stretto.cli.remote import RemoteStage
+from stretto.controller.client import ApiError
+
+# The operator writes a status at most this often, and polling has no stream that could go stale.
+_POLL_SECONDS = 1.0
+
+
+async def follow(remote: RemoteStage, display: Display) -> EnsembleStage:
+    """Returns the stage once it has ended. A cluster that stops answering is waited for."""
+    uid = (await remote.get()).metadata.uid
+    shown: set[str] = set()
+    connected = True
+    while True:
+        try:
+            stage = await remote.find()
+            if stage is None or stage.metadata.uid != uid:
+                raise CommandError(f'The stage "{remote.name}" was deleted before it ended.')
+            decisions = await remote.decisions(uid)
+        except ApiError as error:
+            if not error.transient or error.status == 401:
+                raise
+            if connected:
+                print(f"Lost the cluster ({error}). Trying again.", file=sys.stderr)
+            connected = False
+        else:
+            if not connected:
+                print("The cluster answers again.", file=sys.stderr)
+            connected = True
+            ended = ending(stage)
+            for name, decision in decisions.items():
+                # The caller says how it ended.
+                if name not in shown and decision.message != ended:
+                    display.decision(decision, stage.created)
+            shown = set(decisions)
+            display.stage(stage)
+            if ended is not None:
+                return stage
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def ending(stage: EnsembleStage) -> str | None:
+    """How the stage ended, in the operator's words."""
+    for condition in stage.status.conditions if stage.status else []:
+        if condition.type in ("Complete", "Failed") and condition.status == "True":
+            return condition.message or condition.reason
+    return None
+
+
+def failed(stage: EnsembleStage) -> bool:
+    return stage.status is not None and stage.status.phase == "Failed"

@@ -1,0 +1,156 @@
+"""Shows a running stage: redrawn in a terminal, as lines elsewhere, or as JSON."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from stretto.api import units
+from stretto.api.stage import EnsembleStage
+from stretto.api.status import EnsembleStageStatus
+from stretto.cli import options, summary
+from stretto.core.journal import Decision
+
+# In a log, a line of progress comes with each phase and each tenth, and at least this often.
+_QUIET_SECONDS = 60
+
+
+class Display(Protocol):
+    def stage(self, stage: EnsembleStage) -> None: ...
+    def decision(self, decision: Decision, created: float) -> None: ...
+
+
+@contextlib.contextmanager
+def display(output: options.Format) -> Iterator[Display]:
+    console = Console(highlight=False)
+    if output is options.Format.JSON:
+        yield Json()
+    elif sys.stdout.isatty() and not console.is_dumb_terminal:
+        with Live(console=console, auto_refresh=False) as live:
+            yield Redrawn(live)
+    else:
+        yield Lines()
+
+
+class Json:
+    def __init__(self) -> None:
+        self._last: EnsembleStageStatus | None = None
+
+    def stage(self, stage: EnsembleStage) -> None:
+        if stage.status is not None and stage.status != self._last:
+            self._last = stage.status
+            print(json.dumps({"status": stage.status.manifest()}), flush=True)
+
+    def decision(self, decision: Decision, created: float) -> None:
+        record = decision._asdict() | {"time": units.rfc3339(decision.time)}
+        print(json.dumps({"decision": record}), flush=True)
+
+
+class Lines:
+    def __init__(self) -> None:
+        self._last: object = None
+        self._when = 0.0
+
+    def stage(self, stage: EnsembleStage) -> None:
+        status = stage.status or EnsembleStageStatus()
+        state = status.phase, 10 * _done(status) // stage.spec.members.count, trouble(status)
+        if state != self._last or time.monotonic() - self._when > _QUIET_SECONDS:
+            self._last, self._when = state, time.monotonic()
+            parts = [f"{_phase(status)}: {_members(stage)}.", *outlook(stage), *trouble(status)]
+            print(f"{units.span(_elapsed(stage)):>7}  {' '.join(parts)}", flush=True)
+
+    def decision(self, decision: Decision, created: float) -> None:
+        print(summary.decision_line(decision, created), flush=True)
+
+
+class Redrawn:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+
+    def stage(self, stage: EnsembleStage) -> None:
+        status = stage.status or EnsembleStageStatus()
+        head = Table.grid(padding=(0, 2))
+        head.add_row(
+            Text(f"{_phase(status)} {units.span(_elapsed(stage))}", style="bold"),
+            ProgressBar(stage.spec.members.count, _done(status), 24, complete_style="blue"),
+            _members(stage),
+        )
+        lines = [Text(line) for line in outlook(stage)]
+        lines += [Text(line, style="yellow") for line in trouble(status)]
+        if status.pools:
+            rows = [[p.name, p.workers, p.succeeded, units.money(p.cost)] for p in status.pools]
+            pools = summary.table([["POOL", "WORKERS", "MEMBERS", "COST"], *rows])
+            lines.append(Text(pools, style="dim"))
+        self._live.update(Group("", head, *lines), refresh=True)
+
+    def decision(self, decision: Decision, created: float) -> None:
+        when, message = summary.decision_line(decision, created).strip().split("  ", 1)
+        row = Table.grid(padding=(0, 2))
+        style = "yellow" if decision.warning else ""
+        row.add_row(Text(when.rjust(7), style="dim"), Text(message, style=style))
+        self._live.console.print(row)
+
+
+def outlook(stage: EnsembleStage) -> list[str]:
+    """The forecast, the deadline and the cost. Times count from the stage's creation."""
+    status = stage.status
+    if status is None:
+        return []
+
+    def after(stamp: str) -> str:
+        length = units.timestamp(stamp) - stage.created
+        return units.span(length) if length >= 0 else "past"
+
+    forecast = None if status.completion_time else status.forecast
+    times, cost = [], f"Cost {units.money(status.cost)}"
+    if forecast:
+        bound = f"{100 * stage.spec.confidence:g}% by {after(forecast.finish_time_bound)}"
+        times.append(f"Forecast {after(forecast.finish_time)} ({bound}).")
+        cost += f" of about {units.money(forecast.cost)}" if forecast.cost else ""
+    if status.deadline:
+        chance = forecast.deadline_probability if forecast else None
+        likely = "" if chance is None else f", {chance:.0%} likely"
+        times.append(f"Deadline {after(status.deadline)}{likely}.")
+    if stage.spec.budget is not None:
+        cost += f", budget {units.money(stage.spec.budget)}"
+    return [" ".join([*times, f"{cost}."])]
+
+
+def trouble(status: EnsembleStageStatus) -> list[str]:
+    """What holds a live stage back."""
+    return [
+        f"{condition.type}: {condition.message}"
+        for condition in status.conditions
+        if condition.type in ("Stalled", "BudgetExhausted")
+        and condition.status == "True"
+        and not status.completion_time
+    ]
+
+
+def _phase(status: EnsembleStageStatus) -> str:
+    return status.phase or "Waiting for the operator"
+
+
+def _done(status: EnsembleStageStatus) -> int:
+    return status.members.succeeded + status.members.failed if status.members else 0
+
+
+def _members(stage: EnsembleStage) -> str:
+    counts = stage.status.members if stage.status else None
+    parts = [f"{counts.succeeded if counts else 0:,} of {stage.spec.members.count:,} done"]
+    for number, word in ((counts.running, "running"), (counts.failed, "failed")) if counts else ():
+        parts += [f"{number:,} {word}"] if number else []
+    return ", ".join(parts)
+
+
+def _elapsed(stage: EnsembleStage) -> float:
+    ended = stage.status.completion_time if stage.status else None
+    return max(int((units.timestamp(ended) if ended else time.time()) - stage.created), 0)

@@ -1,0 +1,70 @@
+"""`stretto report`."""
+
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stretto.cli import options
+
+if TYPE_CHECKING:
+    from stretto.core.journal import AttemptRecord
+    from stretto.core.ledger import Stored
+
+
+def report(
+    name: options.StageName,
+    picture: Annotated[
+        Path | None,
+        typer.Option(
+            help="Where to draw the timeline: a .png, .svg or .pdf file. "
+            "By default NAME-timeline.png, or nowhere with -o json."
+        ),
+    ] = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    namespace: options.Namespace = None,
+    output: options.Output = options.Format.TEXT,
+) -> None:
+    """Sum up a stage, finished or not, and draw its timeline."""
+    import asyncio
+
+    from stretto.api.stage import EnsembleStage
+    from stretto.cli import following, remote, summary
+    from stretto.core.journal import AttemptRecord, Trace
+
+    async def fetch() -> tuple[EnsembleStage, Trace, list[AttemptRecord]]:
+        async with remote.connect(name, kubeconfig, context, namespace) as connection:
+            stage = await connection.get()
+            ledger = await connection.ledger(stage.metadata.uid)
+            return stage, ledger.trace(), _running(ledger)
+
+    stage, trace, running = asyncio.run(fetch())
+    failed = following.failed(stage)
+    if output is options.Format.JSON:
+        status = stage.status.manifest() if stage.status else None
+        print(json.dumps({"name": name, "status": status} | summary.as_json(trace)))
+    else:
+        if failed:
+            print(following.ending(stage))
+        print(summary.text(trace, failed=failed), flush=True)
+        picture = picture or Path(f"{name[:200]}-timeline.png")
+    if picture:
+        from stretto.cli import drawing, timeline
+
+        drawing.save(timeline.figure(trace, name, failed=failed, running=running), picture)
+        if output is options.Format.TEXT:
+            print(f"\nTimeline: {picture}")
+
+
+def _running(ledger: "Stored") -> "list[AttemptRecord]":
+    from stretto.core.journal import AttemptRecord
+
+    now = max(time.time(), ledger.head["time"])
+    return [
+        AttemptRecord(*key, worker.name, worker.pool, attempt.start, now, "cancelled")
+        for worker in ledger.workers()
+        for key, attempt in worker.running.items()
+    ]
