@@ -73,6 +73,8 @@ def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
         seen = len(use.benchmarks if attempt.benchmark else use.timings)
         if event.outcome == "succeeded" and seen in (1, 2, 4, 8):
             stage.replan_by(event.time)
+            if seen <= 2 and not worker.tariff.free:
+                worker.measured_at = event.time
     winner = stage.unpublished.get(attempt.member)
     if winner is not None and (winner.attempt, winner.author) == (attempt, worker.name):
         publish(stage, worker, attempt.member)

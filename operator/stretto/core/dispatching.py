@@ -22,7 +22,13 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         stage.idle[worker.name] = worker
         return
     while len(worker.running) < worker.slots and _may_start(stage, worker):
-        if not (_start_benchmark(stage, worker, now) or _start_member(stage, worker, now)):
+        if _start_benchmark(stage, worker, now):
+            continue
+        if worker.measured_at > stage.plan.made:
+            # The plan that is on its way decides whether this worker is worth its price.
+            stage.idle[worker.name] = worker
+            return
+        if not _start_member(stage, worker, now):
             break
     if len(worker.running) < worker.slots:
         stage.idle[worker.name] = worker
@@ -143,7 +149,7 @@ def why_unneeded(stage: Stage, worker: Worker, now: float) -> str:
     forecast = stage.forecast
     if forecast is None or forecast.probability is None or forecast.probability < 0.5:
         return "the plan has no more work for it."
-    return f"the rest can do without, with a {forecast.probability:.0%} chance of being in time."
+    return "the others are enough for the deadline."
 
 
 def _worth_keeping(stage: Stage, worker: Worker, now: float) -> bool:

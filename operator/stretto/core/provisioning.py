@@ -106,6 +106,11 @@ def place_requests(stage: Stage, now: float) -> None:
 
 
 def report_releases(stage: Stage, now: float) -> None:
+    """Workers mostly leave one by one, so those that leave close together share an Event."""
+    pause = (stage.let_go_at - stage.started) / 10
+    if not stage.let_go or (stage.active and not _due(stage, stage.let_go_at + pause, now)):
+        return
+    stage.let_go_at = now
     for (pool, why), count in stage.let_go.items():
         message = f"Released {count} worker{'s' * (count > 1)} on {pool}: {why}"
         stage.announce(now, "WorkersReleased", message)

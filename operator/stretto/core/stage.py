@@ -76,11 +76,12 @@ class Stage:
         self.idle: dict[str, Worker] = {}  # those with a free slot
         self.awaited: set[str] = set()  # those yet to reconnect after a restart
         self.let_go: Counter[tuple[str, str]] = Counter()  # by pool and cause, not yet announced
+        self.let_go_at = now
         self.uses: dict[str, Use] = defaultdict(Use)
         self.committed = 0.0
         self.blocked: Note | None = None
 
-        self.plan = Plan(review_at=now)
+        self.plan = Plan(made=-math.inf, review_at=now)
         self.planning = False
         self.planned_at = -math.inf
         self.replan_at = now

@@ -43,6 +43,7 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         deadline=stage.deadline,
         confidence=spec.confidence,
         objective=spec.objective,
+        budget=spec.budget if may_rent(stage) else None,
         spent=spent,
         budget_left=budget_left if may_rent(stage) else 0.0,
         max_running=spec.max_running or math.inf,

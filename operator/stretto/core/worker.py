@@ -35,6 +35,8 @@ class Worker:
     running: dict[AttemptId, Attempt] = field(default_factory=dict)
     # The rest is not in the ledger.
     lease: Lease = field(default_factory=Lease)
+    # When it last gave the planner a first measurement of its pool.
+    measured_at: float = -math.inf
     connected: bool = False
     silent_since: float | None = None
     publishing: set[int] = field(default_factory=set)

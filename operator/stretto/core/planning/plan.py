@@ -52,6 +52,7 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
+    made: float
     review_at: float
     # Workers to ask for now, and why; and how long to keep each of those that there are.
     requests: tuple[Request, ...] = ()

@@ -1,17 +1,117 @@
-"""Makes a plan."""
+"""Makes a plan: estimate, decide how much to buy, choose what to measure, and say why."""
 
 import math
+from dataclasses import replace
 
-from stretto.core.planning.plan import Note, Plan, Request
+import numpy as np
+
+from stretto.core.planning import benchmarks, obstacles, orders, runtimes
+from stretto.core.planning.arrivals import Arrivals
+from stretto.core.planning.beliefs import Beliefs
+from stretto.core.planning.exploration import explore
+from stretto.core.planning.opening import opening
+from stretto.core.planning.plan import Outlook, Plan
 from stretto.core.planning.snapshot import Snapshot
+from stretto.core.planning.steering import Course, steer
+
+# A plan stands for this share of the time that is left, or of one member's, whichever is longer.
+_REVIEWS_OF_REST = 20
+_REVIEWS_OF_MEMBER = 6
+_LONGEST_REVIEW = 600.0
+_NEVER = 1e9
 
 
 def plan(snapshot: Snapshot) -> Plan:
-    requests = []
-    for index, pool in enumerate(snapshot.pools):
-        held = sum(worker.pool == index for worker in snapshot.workers)
-        count = min(pool.limit, math.ceil(len(snapshot.waiting) / pool.slots)) - held
-        if pool.tariff.free and count > 0:
-            requests.append(Request(pool.name, count))
-    reasons = {r.pool: Note("WorkersAdded", "the pool is free.") for r in requests}
-    return Plan(snapshot.time + 5, tuple(requests), reasons)
+    arrivals = [Arrivals(snapshot, index) for index in range(len(snapshot.pools))]
+    if not snapshot.pools:
+        return opening(snapshot, arrivals)
+    probes = benchmarks.references(snapshot)
+    estimates = runtimes.estimate(snapshot)
+    if estimates is None or not (len(snapshot.waiting) or snapshot.workers):
+        return replace(opening(snapshot, arrivals), probes=probes)
+
+    beliefs = Beliefs(snapshot, estimates, arrivals)
+    screening = benchmarks.screening(beliefs)
+    if len(screening.eventually):
+        # A margin for not knowing those members would be wasted.
+        beliefs = Beliefs(snapshot, estimates.once_screened(screening.eventually), arrivals)
+    course = steer(beliefs)
+    outlook = _outlook(course)
+    if not estimates.firm and (course.due is not None or snapshot.deadline is None):
+        # A lower bound is no forecast, unless even that misses the deadline.
+        outlook = None
+        if course.market.need <= 0 or (course.due is None and snapshot.objective != "Fastest"):
+            first = opening(snapshot, arrivals)
+            return replace(first, probes=probes, review_at=_review_at(course, None))
+
+    exploration = explore(course)
+    review_at = _review_at(course, outlook)
+    asked = orders.requests(course, exploration)
+    made = Plan(
+        made=snapshot.time,
+        review_at=review_at,
+        requests=tuple(asked),
+        reasons=orders.reasons(course, exploration, asked, outlook),
+        leases=orders.leases(course, review_at),
+        probes=probes,
+        screening=screening.now,
+        outlook=outlook,
+        obstacle=obstacles.obstacle(course, outlook),
+        margin=course.margin,
+    )
+    if not estimates.firm:
+        return made
+    names = [pool.name for pool in snapshot.pools]
+    compared = estimates.finished.any() and len(estimates.fit.benchmarked)
+    return replace(
+        made,
+        order=estimates.order,
+        paces=dict(zip(names, estimates.paces.tolist(), strict=True)),
+        finish_by=dict(zip(names, course.schedule.finish_by, strict=True)),
+        runtimes=estimates.lessons(snapshot),
+        benchmark_excess=math.exp(estimates.fit.bias) if compared else None,
+    )
+
+
+def _outlook(course: Course) -> Outlook | None:
+    """None if, as things stand, the stage will not finish."""
+    snapshot, finish = course.market.beliefs.snapshot, course.outcome.finish
+    purchase = course.schedule.purchase
+    stuck = purchase.shortfall and course.due is None
+    if stuck or np.median(finish) - snapshot.time > _NEVER:
+        return None
+    finish = np.minimum(finish, snapshot.time + _NEVER)
+    median, bound = np.quantile(finish, [0.5, snapshot.confidence]).tolist()
+    probability = None if snapshot.deadline is None else float((finish <= snapshot.deadline).mean())
+    # A lease that is to last to the end stops costing when the members run out.
+    unused = sum(
+        hold.workers * (hold.offer.cost(hold.end) - hold.offer.cost(max(median, hold.offer.start)))
+        for hold in purchase.holds
+        if median < hold.end < math.inf
+    )
+    cost = snapshot.spent + course.market.sunk + purchase.cost - unused
+    return Outlook(median, bound, probability, cost)
+
+
+def _review_at(course: Course, outlook: Outlook | None) -> float:
+    beliefs = course.market.beliefs
+    snapshot, now = beliefs.snapshot, beliefs.now
+    pools = {worker.pool for worker in snapshot.workers} or {0}
+    member = min(beliefs.member_seconds(pool) for pool in pools)
+    rest = (course.market.target if outlook is None else outlook.finish) - now
+    # Early on there is much to learn, and a stage that cannot go on needs no frequent look.
+    interval = max(
+        min(rest / _REVIEWS_OF_REST, now - snapshot.started), member / _REVIEWS_OF_MEMBER
+    )
+    if not beliefs.runtimes.firm:
+        interval = max(member / 4, 1.0)
+    times = [now + min(interval, max(_LONGEST_REVIEW, member / _REVIEWS_OF_MEMBER))]
+    times += [
+        shift.requested
+        for shift in course.schedule.shifts
+        if shift.offer.worker is None and shift.start > shift.offer.start
+    ]
+    times += [arrivals.overdue_at + 1e-3 for arrivals in beliefs.arrivals]
+    if not beliefs.runtimes.firm:
+        times.append(runtimes.benchmarks_believed_at(snapshot) + 1e-3)
+    return min(time for time in times if time > now)

@@ -64,11 +64,12 @@ class WorkerView:
 @dataclass(frozen=True)
 class Snapshot:
     time: float
-    # When the stage began to run, or last resumed.
+    # When the stage began to run.
     started: float
     deadline: float | None
     confidence: float
     objective: str
+    budget: float | None
     spent: float
     # What may still be spent: 0 for a stage that may not rent, infinite with no budget.
     budget_left: float

@@ -1,0 +1,58 @@
+"""When a pool's workers become ready, and how soon they are lost."""
+
+import math
+
+import numpy as np
+
+from stretto.core.planning.plan import Floats
+from stretto.core.planning.shape import Shape
+from stretto.core.planning.snapshot import PoolView, Snapshot
+
+# The declared start-up counts as this much of a measurement, with this spread of its logarithm.
+_DECLARED_WEIGHT, _DECLARED_SPREAD = 0.3, 0.25
+# Past this score a worker is overdue, and expected to take as long again as it has so far.
+_OVERDUE = 4.5
+_GRACE = 3.0
+# Before any is lost, a preemptible worker is expected to live this long.
+_PRIOR_LIFE = 2 * 3600.0
+
+
+class Arrivals:
+    def __init__(self, snapshot: Snapshot, index: int) -> None:
+        pool = snapshot.pools[index]
+        self._now = snapshot.time
+        self.typical, sigma = _startup(pool)
+        self._shape = Shape.normal(sigma, _OVERDUE, steepest=1.0)
+        self.startup = self.typical * self._shape.mean
+        self._overdue_after = self.typical * math.exp(self._shape.at(_OVERDUE + 1)) + _GRACE
+        pending = [w.requested for w in snapshot.workers if w.pool == index and w.ready is None]
+        self._oldest = min(pending, default=self._now)
+        self.overdue = self._now - self._oldest > self._overdue_after
+        self.overdue_at = self._oldest + self._overdue_after if pending else math.inf
+        # One loss can befall any pool, and an outage takes many at once: neither makes a rate.
+        self.loss_rate = 0.0
+        if pool.preemptible:
+            self.loss_rate = (pool.workers_lost + 1) / (pool.worker_seconds + _PRIOR_LIFE)
+
+    def ready(self, requested: float) -> float:
+        """The expected time at which a worker that is not yet ready will be."""
+        if self.overdue:
+            return max(2 * self._now - self._oldest, requested + self.startup)
+        return max(requested + self.startup, self._now + 0.1 * self.startup)
+
+    def sample(self, requested: Floats, own: Floats, shared: Floats) -> Floats:
+        """Times of becoming ready, from a score for each worker and one for the pool."""
+        if self.overdue:
+            waited = self._now - self._oldest
+            return np.maximum(self._oldest + waited * np.exp(shared), requested + self.typical)
+        waited = np.log(np.maximum(self._now - requested, 1e-9) / self.typical)
+        return requested + self.typical * np.exp(self._shape.given(waited, own))
+
+
+def _startup(pool: PoolView) -> tuple[float, float]:
+    declared, seen = max(pool.tariff.startup, 0.01), pool.startup
+    if seen is None:
+        return declared, _DECLARED_SPREAD
+    trust = seen.samples / (seen.samples + _DECLARED_WEIGHT)
+    variance = (seen.samples * seen.sigma**2 + _DECLARED_SPREAD**2) / (seen.samples + 1)
+    return seen.median_seconds**trust * declared ** (1 - trust), math.sqrt(variance)

@@ -1,0 +1,228 @@
+"""Picks, from the offers, the cheapest that do a given amount of work.
+
+It is a knapsack, filled greedily by price per unit of work. Whenever the next lease is more than
+is still needed, ending with a part of it is one candidate, and going on to smaller ones another.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.core.planning.beliefs import Beliefs
+from stretto.core.planning.offers import Offer, offers
+
+# A worker that exists is kept unless a new one is cheaper by more than this.
+_LOYALTY = 0.97
+# The share of the remaining budget that is planned; the rest is for members that run long.
+_BUDGET_SHARE = 0.98
+
+
+class Hold(NamedTuple):
+    """So many workers of an offer, until a time."""
+
+    offer: Offer
+    workers: int
+    end: float
+
+
+@dataclass(frozen=True)
+class Purchase:
+    holds: list[Hold]
+    work: float
+    cost: float
+    # The work that was asked for and could not be had.
+    shortfall: float
+
+
+class _Step(NamedTuple):
+    """Holding a worker longer: from `since` (minus infinity for a new one) to `end`."""
+
+    rank: tuple[int, float]
+    offer: Offer
+    since: float
+    end: float
+
+
+@dataclass
+class _Basket:
+    budget: float
+    seats: float
+    allowances: list[float]
+    work: float = 0.0
+    cost: float = 0.0
+    taken: list[tuple[_Step, int, float]] = field(default_factory=list)
+    at: dict[tuple[Offer, float], int] = field(default_factory=lambda: defaultdict(int))
+
+
+class Market:
+    def __init__(
+        self,
+        beliefs: Beliefs,
+        target: float,
+        overhang: float,
+        *,
+        delay: float = 0.0,
+        budget: float | None = None,
+    ) -> None:
+        snapshot = beliefs.snapshot
+        self.beliefs, self.target, self.overhang = beliefs, target, overhang
+        self.offers = offers(beliefs, target, overhang, delay)
+        now, existing = beliefs.now, [offer for offer in self.offers if offer.worker]
+        self.sunk = sum(
+            o.tariff.cost(o.paid - o.billed_from) - o.tariff.cost(now - o.billed_from)
+            for o in existing
+        )
+        """What finishing the running attempts will add to the bill."""
+        budget = snapshot.budget_left if budget is None else budget
+        self.budget = _BUDGET_SHARE * max(budget - self.sunk, 0.0)
+        self._allowances = [pool.allowance for pool in snapshot.pools]
+        for offer in existing:
+            self._allowances[offer.pool] -= offer.start - now
+
+        self._given: list[Hold] = []
+        self._seats = snapshot.max_running
+        self._steps: list[_Step] = []
+        by_speed = sorted(self.offers, key=lambda o: (o.worker is None, -o.rate / o.slots))
+        for offer in by_speed:
+            self._enter(offer)
+        self._steps.sort(key=lambda step: step.rank)
+        self.need = beliefs.runtimes.queued_work - sum(
+            hold.workers * hold.offer.work(hold.end) for hold in self._given
+        )
+        """The work that is left over by free workers, and by time that is already paid for."""
+
+    def _enter(self, offer: Offer) -> None:
+        snapshot = self.beliefs.snapshot
+        allowance = self._allowances[offer.pool]
+        conserved = snapshot.objective == "Conserve" and allowance < math.inf and self.budget > 0
+        ample = allowance > 1.2 * self.beliefs.runtimes.queued_work / offer.rate
+        rationed = snapshot.max_running < math.inf and self._crowded_out(offer)
+        if offer.tariff.free and ample and not conserved and not rationed:
+            count = min(offer.count, _workers_for(self._seats, offer.slots))
+            if count:
+                self._given.append(Hold(offer, count, math.inf))
+                self._seats -= count * offer.slots
+            return
+        since = -math.inf
+        if offer.worker:
+            since = max(offer.paid, offer.start) if not offer.coarse else offer.paid
+            self._given.append(Hold(offer, 1, since))
+        if offer.work(offer.horizon) <= offer.work(since):
+            return
+        ends = [offer.horizon]
+        whole_increments = offer.boundary(offer.horizon) - offer.tariff.increment
+        if offer.coarse and offer.cost(offer.horizon) > offer.cost(whole_increments) > 0:
+            ends = [whole_increments, offer.horizon]
+            if _price(offer, since, ends[0]) >= _price(offer, since, ends[1]):
+                del ends[0]
+        for end in ends:
+            price = _price(offer, since, end) * (_LOYALTY if offer.worker else 1)
+            rank = (2, 1 / offer.rate) if conserved else (0, price)
+            if rationed:
+                rank = (1, offer.slots / offer.rate)
+            self._steps.append(_Step(rank, offer, since, end))
+            since = end
+
+    def _crowded_out(self, offer: Offer) -> bool:
+        """With few seats, a pool is no use if they would not suffice even were all of them its."""
+        seats = self.beliefs.snapshot.max_running
+        most = seats / offer.slots * offer.work(offer.horizon)
+        return self.budget > 0 and most < self.beliefs.runtimes.queued_work
+
+    def buy(self, work: float) -> Purchase:
+        basket = _Basket(self.budget, self._seats, list(self._allowances))
+        best: tuple[float, int, tuple[_Step, int, float]] | None = None
+        for step in self._steps:
+            left = work - basket.work
+            if left <= 0 or (best is not None and (step.rank[0] or basket.cost >= best[0])):
+                break
+            offer = step.offer
+            gain = offer.work(step.end) - offer.work(step.since)
+            whole = int(min(self._available(basket, step, step.end), left / gain))
+            _take(basket, step, whole, step.end)
+            left -= whole * gain
+            end = min(offer.end_for(offer.work(step.since) + left), step.end)
+            if left <= 0:
+                continue
+            if left < gain and self._available(basket, step, end):
+                cost = basket.cost + offer.cost(end) - offer.cost(step.since)
+                if best is None or cost < best[0]:
+                    best = (cost, len(basket.taken), (step, 1, end))
+            elif best is None:
+                end = self._affordable_end(basket, step)
+                if end - max(step.since, offer.start) >= offer.member:
+                    _take(basket, step, int(min(self._available(basket, step, end), 1)), end)
+        if best is not None and (basket.work < work or best[0] < basket.cost):
+            return self._purchase([*basket.taken[: best[1]], best[2]], work)
+        return self._purchase(basket.taken, work)
+
+    def _available(self, basket: _Basket, step: _Step, end: float) -> float:
+        """How many workers can take this step as far as `end`."""
+        offer, first = step.offer, _is_first(step)
+        count: float = basket.at[offer, step.since]
+        if first:
+            count = min(offer.count - count, _workers_for(basket.seats, offer.slots))
+        cost = offer.cost(end) - offer.cost(step.since)
+        if offer.worker is None and first:
+            # It cannot even be requested without the first grant's worth.
+            tariff = offer.tariff
+            least = tariff.longest_billed_wait + tariff.first_grant
+            if tariff.cost(least) * _BUDGET_SHARE > basket.budget:
+                return 0
+            if least > basket.allowances[offer.pool]:
+                return 0
+        seconds = end - max(step.since, offer.billed_from)
+        by_budget = basket.budget / cost + 1e-9 if cost > 0 else math.inf
+        by_allowance = basket.allowances[offer.pool] / seconds + 1e-9 if seconds > 0 else math.inf
+        return max(math.floor(min(count, by_budget, by_allowance)), 0)
+
+    def _affordable_end(self, basket: _Basket, step: _Step) -> float:
+        offer, since = step.offer, max(step.since, step.offer.billed_from)
+        sunk = offer.tariff.cost(since - offer.billed_from) if step.since > -math.inf else 0.0
+        by_budget = offer.billed_from + offer.tariff.affordable(sunk + basket.budget)
+        return min(step.end, by_budget, since + basket.allowances[offer.pool])
+
+    def _purchase(self, taken: list[tuple[_Step, int, float]], wanted: float) -> Purchase:
+        counts: dict[tuple[Offer, float], int] = defaultdict(int)
+        for offer, count, end in self._given:
+            counts[offer, end] += count
+        work = cost = 0.0
+        for (_, offer, since, _), count, end in taken:
+            counts[offer, since] -= count
+            counts[offer, end] += count
+            work += count * (offer.work(end) - offer.work(since))
+            cost += count * (offer.cost(end) - offer.cost(since))
+        holds = [Hold(offer, count, end) for (offer, end), count in counts.items() if count > 0]
+        shortfall = wanted - work
+        return Purchase(holds, work, cost, shortfall if shortfall > 1e-6 else 0.0)
+
+
+def _take(basket: _Basket, step: _Step, count: int, end: float) -> None:
+    if not count:
+        return
+    offer = step.offer
+    cost = count * (offer.cost(end) - offer.cost(step.since))
+    basket.work += count * (offer.work(end) - offer.work(step.since))
+    basket.cost += cost
+    basket.budget -= cost
+    basket.allowances[offer.pool] -= count * (end - max(step.since, offer.billed_from))
+    # For a first step, `at` counts those that have taken it; for a later one, those that can.
+    basket.at[offer, step.since] += count if _is_first(step) else -count
+    basket.at[offer, end] += count
+    basket.seats -= count * offer.slots * _is_first(step)
+    basket.taken.append((step, count, end))
+
+
+def _is_first(step: _Step) -> bool:
+    offer = step.offer
+    return step.since <= (offer.paid if offer.coarse else max(offer.paid, offer.start))
+
+
+def _price(offer: Offer, since: float, end: float) -> float:
+    gain = offer.work(end) - offer.work(since)
+    return (offer.cost(end) - offer.cost(since)) / gain if gain > 0 else math.inf
+
+
+def _workers_for(seats: float, slots: int) -> int:
+    return max(math.ceil(min(seats, 1e9) / slots), 0)

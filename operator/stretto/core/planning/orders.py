@@ -1,0 +1,123 @@
+"""Words a course as requests for workers, their leases, and the reasons for them."""
+
+import math
+from collections import Counter
+
+from stretto.api import units
+from stretto.core.planning.exploration import Exploration
+from stretto.core.planning.opening import FREE
+from stretto.core.planning.plan import Lease, Note, Outlook, Request
+from stretto.core.planning.rollout import Recourse, Rollouts
+from stretto.core.planning.schedule import arrange
+from stretto.core.planning.steering import Course
+
+# A worker is let go only when the others could do without it with this much of their time to
+# spare. Otherwise the next small surprise would have it rented again.
+_HEADROOM = 0.08
+_UNWANTED = Lease(-math.inf)
+
+
+def requests(course: Course, exploration: Exploration) -> list[Request]:
+    beliefs = course.market.beliefs
+    pools, found = beliefs.snapshot.pools, []
+    # Free workers beyond one for each waiting member would have nothing to do.
+    unserved = len(beliefs.snapshot.waiting) - sum(
+        w.slots - sum(not a.benchmark for a in w.running)
+        for w in beliefs.snapshot.workers
+        if w.ready is not None or not beliefs.arrivals[w.pool].overdue
+    )
+    new = [s for s in course.schedule.shifts if s.offer.worker is None]
+    for shift in sorted(new, key=lambda s: (-s.offer.rate / s.offer.slots, -s.end)):
+        offer, count = shift.offer, shift.workers
+        if offer.tariff.free:
+            if offer.billed_from > beliefs.now and pools[offer.pool].later:
+                continue
+            count = min(count, math.ceil(unserved / offer.slots))
+            unserved -= count * offer.slots * (not beliefs.arrivals[offer.pool].overdue)
+        elif shift.start > offer.start:
+            count = 0
+        else:
+            held = sum(w.pool == offer.pool for w in beliefs.snapshot.workers)
+            count = min(count, round(exploration.share * (count + held)) - held)
+        if count > 0:
+            found.append(Request(pools[offer.pool].name, count, shift.lease))
+    for pool in exploration.trials:
+        if all(request.pool != pools[pool].name for request in found):
+            found.append(Request(pools[pool].name, 1))
+    return found
+
+
+def leases(course: Course, review_at: float) -> dict[str, Lease]:
+    beliefs = course.market.beliefs
+    snapshot = beliefs.snapshot
+    found = dict.fromkeys((worker.name for worker in snapshot.workers), _UNWANTED)
+    held = [s for s in course.schedule.shifts if s.offer.worker is not None]
+    found |= {s.offer.worker.name: s.lease for s in held if s.offer.worker}
+
+    metered = [s for s in held if not s.offer.coarse and not s.offer.tariff.free]
+    in_use = Counter[int]()
+    for shift in metered:
+        in_use[shift.offer.pool] += shift.end > shift.start
+    for pool, count in in_use.items():
+        shifts = sorted((s for s in metered if s.offer.pool == pool), key=lambda s: -s.end)
+        offer = shifts[0].offer
+        window = max(offer.horizon - beliefs.now, 1e-9)
+        load = sum(min(s.end, s.offer.horizon) - s.start for s in shifts[:count]) / window
+        headroom = _HEADROOM * max(1 - 3 * offer.member / window, 0) * (course.due is not None)
+        for shift in shifts[: math.ceil(load * (1 + headroom)) if load > 0.5 else 0]:
+            assert shift.offer.worker is not None
+            if headroom and shift.lease.last_start < review_at:
+                found[shift.offer.worker.name] = Lease(review_at + offer.member / 10)
+
+    # A worker that is there to measure its pool stays until it has.
+    for worker in snapshot.workers:
+        pool_view = snapshot.pools[worker.pool]
+        measured = pool_view.benchmarks or any(timing.whole for timing in pool_view.timings)
+        first = next(w for w in snapshot.workers if w.pool == worker.pool) if not measured else None
+        wanted = course.market.need > 0 and not beliefs.arrivals[worker.pool].overdue
+        if worker is first and wanted and found[worker.name].end == math.inf:
+            found[worker.name] = Lease()
+    return found
+
+
+def reasons(
+    course: Course, exploration: Exploration, asked: list[Request], outlook: Outlook | None
+) -> dict[str, Note]:
+    pools = course.market.beliefs.snapshot.pools
+    found = {pool.name: FREE for pool in pools if pool.tariff.free}
+    for index, saving in exploration.trials.items():
+        why = "renting is needed, and the pool's speed is not yet known."
+        if saving:
+            why = (
+                f"to time it, in case it is cheaper; knowing is worth about {units.money(saving)}."
+            )
+        if sum(r.workers for r in asked if r.pool == pools[index].name) == 1:
+            found[pools[index].name] = Note("TrialAdded", why)
+    if rest := {request.pool for request in asked} - set(found):
+        found |= dict.fromkeys(rest, Note("WorkersRented", _why_rent(course, outlook)))
+    return found
+
+
+def _why_rent(course: Course, outlook: Outlook | None) -> str:
+    market, schedule = course.market, course.schedule
+    beliefs = market.beliefs
+    if outlook is None:
+        return (
+            "no member has ended yet, and those running have already taken too long to do without."
+        )
+    price = f"for about {units.money(outlook.cost)} in all."
+    if beliefs.snapshot.objective == "Conserve":
+        return f"they spare the allocation, {price}"
+    shifts = [s for s in schedule.shifts if s.offer.worker or s.offer.tariff.free]
+    without = schedule._replace(shifts=shifts)
+    if not any(shift.end == math.inf for shift in shifts):
+        without = arrange(market, market.buy(0), course.due)
+    finish = Rollouts(beliefs).run(without, market.target, Recourse()).finish
+    if course.due is None or outlook.probability is None:
+        slower = float(sorted(finish)[len(finish) // 2]) - beliefs.now
+        instead = f" instead of {units.span(slower)}" if slower < 1e9 else ""
+        return f"with them it ends in {units.span(outlook.finish - beliefs.now)}{instead}, {price}"
+    return (
+        f"without them the chance of finishing in the {units.span(course.due - beliefs.now)} that "
+        f"are left is {(finish <= course.due).mean():.0%}; with them {outlook.probability:.0%}, {price}"
+    )

@@ -1,0 +1,229 @@
+"""Fits one Bayesian linear model to the logarithms of all runtimes:
+
+    log seconds = pace[pool] + exponent * log weight + member's own deviation
+                  + (benchmark bias + benchmark's error, if it is a benchmark)
+
+Two runs of one member share its deviation, so their difference measures pools against each other
+far better than their number suggests. An attempt that has not ended enters as a lower bound.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from stretto.api.pool import Spread
+from stretto.core.planning import changes
+from stretto.core.planning.evidence import Evidence, Kind
+from stretto.core.planning.plan import Floats, Ints
+from stretto.core.planning.shape import normal_hazard
+from stretto.core.planning.snapshot import Snapshot
+
+# What is believed before anything is measured. Spreads are standard deviations of logarithms.
+_CORE_SCALING, _CORE_SCALING_SPREAD = 0.85, 0.2  # speed grows as this power of the cores
+_POOL_SPREAD = 0.3  # between machines with as many cores
+_MEMBER_SPREAD, _WEIGHTED_SPREAD = 0.4, 0.25
+_EXPONENT_SPREAD = 0.3
+_BIAS_SPREAD, _BENCHMARK_ERROR = 0.2, 0.15
+_RERUN_SPREAD = 0.05  # between two runs of the same thing
+_NEW_STAGE_SPREAD, _SAME_PROGRAM_SPREAD, _OTHER_PROGRAM_SPREAD = 0.25, 0.1, 0.25
+_VAGUE = 10.0
+_PRIOR_COUNT = 2
+
+
+@dataclass(frozen=True)
+class Fit:
+    log_paces: Floats
+    covariance: Floats
+    exponent: float
+    bias: float
+    sigma: float
+    benchmark_error: float
+    # One deviation for each member that was seen, and whether it is more than a lower bound.
+    deviations: Floats
+    whole: np.ndarray
+    # The members that were benchmarked, and their deviations by that.
+    benchmarked: Ints
+    benchmark_deviations: Floats
+
+
+def best_history(snapshot: Snapshot) -> tuple[bool, dict[int, Spread]]:
+    """This program's runtimes by pool; else those of the one that was seen on most pools."""
+    programs: dict[str, dict[int, Spread]] = {}
+    for index, pool in enumerate(snapshot.pools):
+        for program, spread in pool.history.items():
+            programs.setdefault(program, {})[index] = spread
+    if snapshot.program in programs:
+        return True, programs[snapshot.program]
+    return False, max(programs.values(), key=len, default={})
+
+
+def fit(snapshot: Snapshot, evidence: Evidence) -> Fit:
+    model = _Model(snapshot, evidence)
+    model.solve()
+    found = model.suspects()
+    for _ in range(2):
+        certain = {pool: c.time for pool, c in found.items() if c.probability > 0.5}
+        if not certain:
+            break
+        model.changed_at |= certain
+        model.solve()
+        found = model.suspects()
+    return model.result(found)
+
+
+class _Model:
+    """The columns are each pool's pace, each pool's offset before it changed, then three more."""
+
+    def __init__(self, snapshot: Snapshot, evidence: Evidence) -> None:
+        self.evidence = e = evidence
+        self.pools = pools = len(snapshot.pools)
+        self.exponent, self.bias, self.stage_shift = range(2 * pools, 2 * pools + 3)
+        self.changed_at: dict[int, float] = {}
+        self.log_weight = np.log(snapshot.weights[e.member])
+        self.own_history, self.history = best_history(snapshot)
+        self.log_cores = np.log([pool.cores for pool in snapshot.pools])
+
+        self.prior_sigma = _WEIGHTED_SPREAD if np.ptp(snapshot.weights) else _MEMBER_SPREAD
+        if self.own_history:
+            self.prior_sigma = max(max(s.sigma for s in self.history.values()), _RERUN_SPREAD)
+        self.sigma, self.error, self.bias_spread = self.prior_sigma, _BENCHMARK_ERROR, _VAGUE
+
+        # A member's first benchmark is set against its whole run, and later ones against the first.
+        rows = np.flatnonzero(e.kind == Kind.BENCHMARK)
+        self.benchmarked, first, which = np.unique(
+            e.member[rows], return_index=True, return_inverse=True
+        )
+        self.first = rows[first]
+        self.against = np.full(len(e.kind), -1)
+        self.against[rows] = self.first[which]
+        self.against[self.first] = -1
+        self.repeat = self.against >= 0
+        whole = np.flatnonzero(e.kind == Kind.WHOLE)
+        _, of_first, of_whole = np.intersect1d(
+            self.benchmarked, e.member[whole], return_indices=True
+        )
+        self.against[self.first[of_first]] = whole[of_whole]
+        self.paired = (self.against >= 0) & ~self.repeat
+        self.alone = (e.kind == Kind.BENCHMARK) & (self.against < 0)
+        self.bound = e.kind == Kind.AT_LEAST
+        # Benchmarked members are started for being long, so their lower bounds would mislead.
+        self.ignored = self.bound & np.isin(e.member, self.benchmarked)
+
+    def _design(self) -> Floats:
+        e = self.evidence
+        x = np.zeros((len(e.kind), 2 * self.pools + 3))
+        x[np.arange(len(x)), e.pool] = 1
+        for pool, time in self.changed_at.items():
+            x[:, self.pools + pool] = (e.pool == pool) & (e.start < time)
+        x[:, self.exponent] = self.log_weight
+        x[:, self.bias] = e.kind == Kind.BENCHMARK
+        return x
+
+    def _prior(self) -> tuple[Floats, Floats]:
+        """Its precision, and that times its mean."""
+        n, cores = self.pools, self.log_cores - self.log_cores.mean()
+        # What this stage shows of itself soon outweighs what the last one did.
+        fresh = self.own_history and (self.evidence.kind == Kind.WHOLE).sum() < 3
+        spreads = [_POOL_SPREAD] * n + [changes.SIZE] * n
+        spreads += [_EXPONENT_SPREAD, self.bias_spread, _NEW_STAGE_SPREAD if fresh else _VAGUE]
+        covariance = np.diag(np.square(spreads))
+        covariance[:n, :n] += _VAGUE**2 + _CORE_SCALING_SPREAD**2 * np.outer(cores, cores)
+        mean = np.zeros(len(covariance))
+        mean[:n], mean[self.exponent] = -_CORE_SCALING * cores, 1
+        precision = np.linalg.inv(covariance)
+        pull = precision @ mean
+        drift = _SAME_PROGRAM_SPREAD if self.own_history else _OTHER_PROGRAM_SPREAD
+        for pool, spread in self.history.items():
+            row = np.zeros(len(mean))
+            row[[pool, self.stage_shift]] = 1
+            weight = 1 / (drift**2 + spread.sigma**2 / spread.samples)
+            precision += weight * np.outer(row, row)
+            pull += weight * row * math.log(spread.median_seconds)
+        return precision, pull
+
+    def solve(self) -> None:
+        e, differenced = self.evidence, self.against >= 0
+        self.x = self._design()
+        x, y = self.x.copy(), e.log_seconds.copy()
+        x[differenced] -= self.x[self.against[differenced]]
+        y[differenced] -= e.log_seconds[self.against[differenced]]
+        self.weight, self.working = 1.0 * ~self.bound, y.copy()
+        self.bias_spread = _VAGUE
+        for step in range(5):
+            variance = np.select(
+                [self.repeat, self.paired, self.alone],
+                [2 * _RERUN_SPREAD**2, self.error**2, self.sigma**2 + self.error**2],
+                self.sigma**2 + e.doubt,
+            )
+            precision, pull = self._prior()
+            weighted = x.T * (self.weight / variance)
+            self.covariance = np.linalg.inv(precision + weighted @ x)
+            self.theta = self.covariance @ (pull + weighted @ self.working)
+            fitted = x @ self.theta
+            if step == 0:
+                # A benchmark is taken to be honest unless members clearly show otherwise.
+                doubt = math.sqrt(self.covariance[self.bias, self.bias] + _BIAS_SPREAD**2)
+                if abs(self.theta[self.bias]) < 2.5 * doubt or doubt > _VAGUE / 2:
+                    self.bias_spread = _BIAS_SPREAD
+                    continue
+            leverage = np.minimum(((x @ self.covariance) * x).sum(axis=1), variance)
+            self._update(y, fitted, leverage)
+        self.residual = self.working - fitted
+
+    def _update(self, y: Floats, fitted: Floats, leverage: Floats) -> None:
+        """One Newton step for the lower bounds, and one step of EM for the two variances."""
+        bound = self.bound & ~self.ignored
+        z = np.maximum((y - fitted)[bound] / self.sigma, -4)
+        hazard = normal_hazard(z)
+        self.weight[bound] = np.clip(hazard * (hazard - z), 1e-6, 1)
+        self.working[bound] = fitted[bound] + self.sigma * hazard / self.weight[bound]
+        squares = (y - fitted) ** 2 + leverage
+        whole, telling = self.evidence.kind == Kind.WHOLE, z > -1
+        total = _PRIOR_COUNT * self.prior_sigma**2 + squares[whole].sum()
+        total += squares[self.alone].sum() * self.sigma**2 / (self.sigma**2 + self.error**2)
+        total += self.sigma**2 * (1 + z * hazard)[telling].sum()
+        count = _PRIOR_COUNT + whole.sum() + self.alone.sum() + telling.sum()
+        self.sigma = math.sqrt(total / count)
+        # A benchmark that is mostly start-up says little about its member.
+        prior_error = max(_BENCHMARK_ERROR, min(abs(self.theta[self.bias]), 1.0) / 2)
+        total = _PRIOR_COUNT * prior_error**2 + squares[self.paired].sum()
+        self.error = math.sqrt(total / (_PRIOR_COUNT + self.paired.sum()))
+
+    def suspects(self) -> dict[int, changes.Change]:
+        e, found = self.evidence, {}
+        telling = ((e.kind == Kind.WHOLE) | self.bound) & ~self.ignored
+        telling &= ~np.isin(e.member, self.benchmarked)
+        residual, weight = self.residual.copy(), self.weight.copy()
+        # A benchmarked member is judged against its benchmark, since it was started for its length.
+        runs = self.against[self.paired]
+        residual[runs], telling[runs] = -self.residual[self.paired], True
+        for pool in range(self.pools):
+            rows = telling & (e.pool == pool) & (e.start >= self.changed_at.get(pool, -math.inf))
+            if rows.sum() > 4 and (
+                change := changes.likeliest(e.start[rows], residual[rows], weight[rows], self.sigma)
+            ):
+                found[pool] = change
+        return found
+
+    def result(self, suspected: dict[int, changes.Change]) -> Fit:
+        n, e = self.pools, self.evidence
+        log_paces, covariance = self.theta[:n].copy(), self.covariance[:n, :n].copy()
+        for pool, (probability, _, shift) in suspected.items():
+            log_paces[pool] += probability * shift
+            covariance[pool, pool] += probability * (1 - probability) * shift**2
+        raw = e.log_seconds - self.x @ self.theta
+        share = self.sigma / math.hypot(self.sigma, self.error)
+        seen = (e.kind == Kind.WHOLE) | self.alone | (self.bound & ~self.ignored)
+        return Fit(
+            log_paces,
+            covariance,
+            float(self.theta[self.exponent]),
+            float(self.theta[self.bias]),
+            self.sigma,
+            self.error,
+            np.where(self.alone, share * raw, raw)[seen],
+            ~self.bound[seen],
+            self.benchmarked,
+            raw[self.first],
+        )

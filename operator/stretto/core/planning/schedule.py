@@ -1,0 +1,103 @@
+"""Turns a purchase into times: when each worker is requested, and when it stops taking members."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stretto.core.planning.market import Hold, Market, Purchase
+from stretto.core.planning.offers import Offer
+from stretto.core.planning.plan import Lease
+
+
+class Shift(NamedTuple):
+    """So many workers of an offer. New ones are requested at `requested`."""
+
+    offer: Offer
+    workers: int
+    requested: float
+    start: float
+    end: float
+    lease: Lease
+
+
+class Schedule(NamedTuple):
+    purchase: Purchase
+    shifts: list[Shift]
+    # By pool: see `Plan.finish_by`.
+    finish_by: list[float]
+
+
+def arrange(market: Market, purchase: Purchase, due: float | None) -> Schedule:
+    """`due` is the time up to which no member is late; None if the sooner the better."""
+    shifts = [_shift(market, hold, due) for hold in purchase.holds]
+    return Schedule(purchase, shifts, _finish_by(market, shifts, due))
+
+
+def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
+    offer, workers, end = hold
+    now, last = market.beliefs.now, market.beliefs.last_work / market.beliefs.member_work
+    requested = offer.worker.requested if offer.worker else offer.billed_from
+    to_the_end = end >= offer.horizon > offer.start
+    if end == math.inf or (to_the_end and not offer.retreats and not offer.coarse):
+        return Shift(offer, workers, requested, offer.start, math.inf, Lease())
+    wait = 0.0
+    if offer.worker is None and due is not None and not offer.tariff.free:
+        # What can be rented later for the same price is: by then it may not be needed.
+        length = end - requested
+        spare = offer.horizon - end - (offer.member if offer.coarse else length / 2)
+        wait = spare if spare > (due - now) / 20 else 0.0
+    start, end = offer.start + wait, end + wait
+    if offer.coarse:
+        paid = offer.boundary(end - wait) + wait
+        if paid >= market.target and not offer.retreats:
+            return Shift(offer, workers, requested + wait, start, math.inf, Lease())
+        rerun = market.beliefs.arrivals[offer.pool].startup + offer.member
+        lease = Lease(paid, paid, cut=paid + rerun < offer.horizon)
+        return Shift(offer, workers, requested + wait, start, paid, lease)
+    last_start = end - offer.member * (last if to_the_end else 1) / 2
+    if offer.worker is None or offer.worker.ready is None:
+        # A worker that is paid for starting up runs at least one member, however late it is.
+        last_start = max(last_start, 2 * start - requested - wait) if end > start else -math.inf
+    elif end <= offer.start:
+        last_start = -math.inf
+    return Shift(offer, workers, requested + wait, start, end, Lease(last_start))
+
+
+def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[float]:
+    """A slow worker may take a member that it will finish in time, or before a faster one would."""
+    beliefs = market.beliefs
+    paces = beliefs.runtimes.paces
+    staying = [
+        s.offer.pool
+        for s in shifts
+        if s.end == math.inf
+        and (s.offer.worker is not None or s.requested <= beliefs.now)
+        and (_ready(s) or not beliefs.arrivals[s.offer.pool].overdue)
+    ]
+    if not staying:
+        return [math.inf] * len(paces)
+    fastest = float(paces[staying].min())
+    pools = [s.offer.pool for s in shifts]
+    rates = np.array([s.workers * s.offer.rate for s in shifts])
+    starts, ends = np.array([(s.start, s.end) for s in shifts]).T
+    lead = (beliefs.last_high - beliefs.last_work / 2) * paces[pools]
+    slower = paces[pools] > fastest
+
+    def limit(drained: float) -> float:
+        return max(drained + beliefs.last_high * fastest, due or -math.inf)
+
+    first = float(starts[~slower & (ends == math.inf)].min())
+    early, late = beliefs.now, first + beliefs.runtimes.queued_work / rates.min()
+    while late - early > beliefs.last_work * fastest / 10:
+        drained = (early + late) / 2
+        stops = np.minimum(np.where(slower, limit(drained) - lead, math.inf), drained)
+        done = rates @ np.maximum(np.minimum(stops, ends) - starts, 0)
+        early, late = (drained, late) if done < beliefs.runtimes.queued_work else (early, drained)
+    # On average the queue empties half a member before its work is done.
+    emptied = max(late - beliefs.last_work * fastest / 2, first)
+    return [limit(emptied) if pace > fastest else math.inf for pace in paces]
+
+
+def _ready(shift: Shift) -> bool:
+    return shift.offer.worker is not None and shift.offer.worker.ready is not None

@@ -1,0 +1,149 @@
+"""Runs the real core against a World, on a virtual clock."""
+
+import heapq
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from stretto.api.pool import WorkerPool
+from stretto.api.stage import EnsembleStage
+from stretto.core import events, instructions, ledger
+from stretto.core.journal import Trace
+from stretto.core.planning import planner
+from stretto.core.reactor import Reactor
+from stretto.core.stage import Stage
+from stretto.simulator.world import PoolTruth, WorldSpec
+
+# A stage that has run nothing for this long, with nothing on its way, is taken to be stuck.
+_PATIENCE = 7 * 24 * 3600.0
+
+
+@dataclass(frozen=True)
+class _Job:
+    world: WorldSpec
+    resource: EnsembleStage
+
+
+class Simulation:
+    """The ledger is written at once here, so no instruction has to wait for it."""
+
+    def __init__(self, pools: Iterable[WorkerPool], truths: dict[str, PoolTruth]) -> None:
+        self.reactor = Reactor()
+        self.now = 0.0
+        self._truths = truths
+        self._jobs: dict[str, _Job] = {}
+        self._agenda: list[tuple[float, int, events.Event]] = []
+        self._order = itertools.count()
+        self._requested: Counter[str] = Counter()
+        self._alive: set[tuple[str, str]] = set()
+        self._ticks: dict[str, float] = {}
+        self._last_activity = 0.0
+        for pool in pools:
+            self.schedule(events.PoolSeen(0.0, pool))
+
+    def add(self, resource: EnsembleStage, world: WorldSpec) -> str:
+        """Create a stage at its `creationTimestamp`, or at time 0. Returns its UID."""
+        uid = resource.metadata.name
+        self._jobs[uid] = _Job(world, resource)
+        self.schedule(events.StageAdded(resource.created, uid, resource))
+        return uid
+
+    def schedule(self, event: events.Event) -> None:
+        heapq.heappush(self._agenda, (event.time, next(self._order), event))
+
+    def run(self, until: float = math.inf) -> None:
+        """Go on until every stage is done or stuck, or to a given time."""
+        while self.step(until):
+            pass
+
+    def step(self, until: float = math.inf) -> bool:
+        stages = self.reactor.stages
+        finished = len(stages) == len(self._jobs) and all(s.done for s in stages.values())
+        if finished or not self._agenda or self._agenda[0][0] > until:
+            return False
+        if self._agenda[0][0] > self._last_activity + _PATIENCE and not self._skip_ahead():
+            return False
+        event = heapq.heappop(self._agenda)[2]
+        if not self._still_happens(event):
+            return True
+        self.now = event.time
+        if isinstance(event, events.WorkerConnected):
+            self.reactor.handle(events.WorkerPlaced(self.now, event.stage, event.worker, self.now))
+        for instruction in self.reactor.handle(event):
+            self._obey(instruction)
+        while self.reactor.woken:
+            uid = min(self.reactor.woken)
+            self.reactor.woken.remove(uid)
+            wake_at = max(stages[uid].wake_at, self.now) if uid in stages else math.inf
+            if wake_at < self._ticks.get(uid, math.inf):
+                self._ticks[uid] = wake_at
+                self.schedule(events.Tick(wake_at, uid))
+        return True
+
+    def _skip_ahead(self) -> bool:
+        """Whether something is under way after all, such as a member that takes weeks."""
+        busy = any(stage.running for stage in self.reactor.stages.values())
+        due = any(isinstance(e, events.StageAdded | events.StageEdited) for *_, e in self._agenda)
+        if busy or due:
+            self._last_activity = self._agenda[0][0]
+        return busy or due
+
+    def _still_happens(self, event: events.Event) -> bool:
+        if isinstance(event, events.Tick):
+            if self._ticks.get(event.stage) != event.time:
+                return False
+            del self._ticks[event.stage]
+        elif isinstance(event, events.WorkerEvent):
+            if (event.stage, event.worker) not in self._alive:
+                return False
+            if isinstance(event, events.WorkerEnded):
+                self._alive.remove((event.stage, event.worker))
+            elif isinstance(event, events.AttemptEnded):
+                self._last_activity = event.time
+        return True
+
+    def _obey(self, instruction: instructions.Instruction) -> None:
+        now, uid = self.now, instruction.stage
+        match instruction:
+            case instructions.MakePlan(snapshot=snapshot):
+                self.schedule(events.PlanMade(now, uid, planner.plan(snapshot)))
+            case instructions.RequestWorker(worker=worker, pool=pool):
+                self._request(uid, worker, pool)
+            case instructions.StartAttempt(worker=worker, attempt=attempt):
+                self._start(self.reactor.stages[uid], worker, attempt)
+            case instructions.Publish(worker=worker, attempt=attempt):
+                self.schedule(events.PublishEnded(now, uid, worker, attempt.member))
+            case instructions.ReleaseWorker(worker=worker):
+                self.schedule(events.WorkerEnded(now, uid, worker, now))
+
+    def _request(self, uid: str, worker: str, pool: str) -> None:
+        truth, index = self._truths.get(pool, PoolTruth()), self._requested[pool]
+        self._requested[pool] += 1
+        self._alive.add((uid, worker))
+        declared = self.reactor.stages[uid].workers[worker].tariff.startup
+        ready = truth.ready_at(index, self.now, declared)
+        self.schedule(events.WorkerConnected(ready, uid, worker))
+        if (lost := truth.lost_at(index, ready)) < math.inf:
+            self.schedule(events.WorkerEnded(lost, uid, worker, lost, "its machine was taken away"))
+
+    def _start(self, stage: Stage, worker: str, attempt: events.AttemptId) -> None:
+        world = self._jobs[stage.uid].world
+        work = world.member_work[attempt.member]
+        if attempt.benchmark and stage.spec.benchmark:
+            error = world.benchmark_error[attempt.member] if world.benchmark_error else 1.0
+            work *= stage.spec.benchmark.fraction * error
+        truth = self._truths.get(stage.workers[worker].pool, PoolTruth())
+        seconds = work / truth.speed_at(self.now)
+        self.schedule(
+            events.AttemptEnded(
+                self.now + seconds, stage.uid, worker, attempt, "succeeded", seconds
+            )
+        )
+
+    def trace(self, uid: str) -> Trace:
+        stage = self.reactor.stages[uid]
+        live = [worker.record(self.now, ended=False) for worker in stage.workers.values()]
+        finished = stage.ending.time if stage.ending else None
+        return ledger.trace(stage.created, stage.deadline, finished, [*stage.journal.tail, *live])
