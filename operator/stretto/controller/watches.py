@@ -31,6 +31,8 @@ class Watches:
         self._stop = threading.Event()
 
     def start(self) -> None:
+        # It would warn that it gets no signals, which is what the thread is for.
+        logging.getLogger(kopf.operator.__module__).setLevel(logging.ERROR)
         threading.Thread(target=self._run, name="kopf", daemon=True).start()
 
     def stop(self) -> None:
