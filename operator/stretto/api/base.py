@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 from stretto.api import units
@@ -55,15 +55,15 @@ def rules(*pairs: tuple[str, str]) -> dict[str, Any]:
     return {"x-kubernetes-validations": [{"rule": r, "message": m} for r, m in pairs]}
 
 
-def _duration(text: str) -> str:
-    units.seconds(text)
-    return text
+def _duration(value: object) -> object:
+    units.seconds(str(value))
+    return value
 
 
-def _positive_duration(text: str) -> str:
-    if units.seconds(text) == 0:
+def _positive_duration(value: object) -> object:
+    if units.seconds(str(value)) == 0:
         raise ValueError("must be longer than zero")
-    return text
+    return value
 
 
 def _quantity(value: object) -> object:
@@ -77,9 +77,9 @@ def _quantity(value: object) -> object:
 _DURATION = {"type": "string", "maxLength": 40, "pattern": f"^{units.DURATION}$"}
 _NOT_ZERO = rules(("self.matches('[1-9]')", "must be longer than zero"))
 
-Duration = Annotated[str, AfterValidator(_duration), WithJsonSchema(_DURATION)]
+Duration = Annotated[str, BeforeValidator(_duration), WithJsonSchema(_DURATION)]
 PositiveDuration = Annotated[
-    str, AfterValidator(_positive_duration), WithJsonSchema(_DURATION | _NOT_ZERO)
+    str, BeforeValidator(_positive_duration), WithJsonSchema(_DURATION | _NOT_ZERO)
 ]
 Quantity = Annotated[
     int | str,

@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from stretto.api import units
 from stretto.api.base import Model, Quantity, Resource, rules
@@ -19,9 +26,13 @@ _WEIGHTS_HELP = "weights must have one entry for each member"
 _THREADS_HELP = "cores must be a multiple of mpi.threadsPerRank"
 
 
-def _deadline(text: str) -> str:
+def _deadline(value: object) -> str:
+    text = str(value)
     if re.fullmatch(units.TIME, text):
-        units.timestamp(text)
+        try:
+            units.timestamp(text)
+        except ValueError as error:
+            raise ValueError(f"must be a time that exists: {error}") from None
     elif not re.fullmatch(units.DURATION, text):
         raise ValueError(_DEADLINE_HELP)
     return text
@@ -45,7 +56,7 @@ def _fixed(*fields: str) -> list[tuple[str, str]]:
 
 Deadline = Annotated[
     str,
-    AfterValidator(_deadline),
+    BeforeValidator(_deadline),
     WithJsonSchema(
         {"type": "string", "maxLength": 40}
         | rules(

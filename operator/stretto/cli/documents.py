@@ -28,6 +28,7 @@ _OCTAL = re.compile(r"[-+]?0[0-7]*")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w")
+_NO_BREAK_SPACE = re.compile(rb"^[ -]*([\w./-]+: *)?\xc2\xa0", re.MULTILINE)
 _NOT_SPACE = re.compile(r"\S")
 _PLAIN = "?"
 _TYPED = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")} | {_PLAIN}
@@ -88,6 +89,13 @@ def trees(content: bytes) -> Iterator[Tree]:
         raise UnreadableError(line, "This line holds a control character. Remove it.") from None
 
 
+def disguised_spaces(content: bytes) -> list[Flaw]:
+    """Text pasted from a web page looks right, and fails in ways that do not point at these."""
+    found = _NO_BREAK_SPACE.search(content)
+    message = "This line has a no-break space where YAML needs a plain one. Replace them all."
+    return [Flaw(content[: found.end()].count(b"\n") + 1, (), message)] if found else []
+
+
 def _decode(content: bytes) -> str:
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
@@ -120,6 +128,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if re.match(r" *\t", lines[index]):
         return UnreadableError(index + 1, "YAML cannot be indented with tabs. Use spaces.")
+    if lines[index].startswith("```"):
+        return UnreadableError(index + 1, "This is Markdown, not YAML. Remove the lines of ```.")
     began = error.context_mark.line if error.context_mark else index
     context = f" {error.context} from line {began + 1}" if began < index else ""
     return UnreadableError(

@@ -83,7 +83,8 @@ def _message(details: ErrorDetails, model: type[BaseModel], tree: Tree) -> str:
 def _wrong_type(kind: str, value: object, node: object) -> str:
     written = node.value if isinstance(node, ScalarNode) else None
     if kind == "string_type" and written:
-        return f'Must be a string, and YAML reads {written} as {_shown(value)}. Write "{written}".'
+        meaning = "a number" if type(value) in (int, float) else _shown(value)
+        return f'Must be a string, and YAML reads {written} as {meaning}. Write "{written}".'
     if kind == "string_type" and isinstance(value, dict):
         return 'Must be a string, not a mapping. Quote a value that holds ": " or braces.'
     quoted = isinstance(value, str) and (

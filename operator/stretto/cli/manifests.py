@@ -79,6 +79,8 @@ def scan(files: Sequence[Path], kinds: Sequence[type[BaseModel]]) -> Manifests:
             found.problems.append(Problem(name, None, (), f"Cannot read it: {error.strerror}."))
         except documents.UnreadableError as error:
             flaws.append(error.flaw)
+        if flaws:
+            flaws = documents.disguised_spaces(content) + flaws
         found.problems += [Problem(name, *flaw) for flaw in sorted(flaws, key=lambda f: f.line)]
     return found
 

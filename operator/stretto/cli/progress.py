@@ -117,7 +117,7 @@ def outlook(stage: EnsembleStage) -> list[str]:
         cost += f" of about {units.money(forecast.cost)}" if forecast.cost else ""
     if status.deadline:
         chance = forecast.deadline_probability if forecast else None
-        likely = "" if chance is None else f", {chance:.0%} likely"
+        likely = "" if chance is None else f", {_percent(chance)} likely"
         times.append(f"Deadline {after(status.deadline)}{likely}.")
     if stage.spec.budget is not None:
         cost += f", budget {units.money(stage.spec.budget)}"
@@ -133,6 +133,10 @@ def trouble(status: EnsembleStageStatus) -> list[str]:
         and condition.status == "True"
         and not status.completion_time
     ]
+
+
+def _percent(chance: float) -> str:
+    return "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def _phase(status: EnsembleStageStatus) -> str:
