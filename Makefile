@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint generate
+.PHONY: install demo test lint generate bench-dispatch
 
 install: .venv/installed
 
@@ -24,4 +24,7 @@ lint: install
 	$(BIN)/lint-imports
 
 generate: install
-	$(BIN)/python -m stretto.api.generate
+	$(BIN)/python -m stretto.api.generate bench-dispatch
+
+bench-dispatch: install
+	$(BIN)/python benchmarks/dispatch.py
