@@ -1,6 +1,7 @@
 """Every estimate that one planning pass works with, and the random draws that it reuses."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from stretto.core.planning.plan import Floats
 from stretto.core.planning.runtimes import Runtimes
 from stretto.core.planning.snapshot import Running, Snapshot
 
-_FUTURES, _FUTURES_WHEN_LARGE = 320, 80
+_FUTURES, _FUTURES_WHEN_LARGE = 300, 80
 _LARGE = 1000
 
 
@@ -23,12 +24,15 @@ class Beliefs:
         attempts = [(w.pool, attempt) for w in snapshot.workers for attempt in w.running]
         self.futures = _FUTURES if len(attempts) < _LARGE else _FUTURES_WHEN_LARGE
         normal = self.random.standard_normal((self.futures // 2, len(snapshot.pools)))
+        mirrored = np.stack([normal, -normal], axis=1).reshape(self.futures, -1)
         spread = np.linalg.cholesky(runtimes.covariance + 1e-12 * np.eye(len(snapshot.pools)))
-        self.pace_errors: Floats = np.concatenate([normal, -normal]) @ spread.T
+        self.pace_errors: Floats = mirrored @ spread.T
         """By future and pool: the logarithm of the true pace over the estimate."""
 
         self.attempt_ends = self._attempt_ends(attempts)
         """By future and running attempt, in the order of the workers."""
+        counts = accumulate((len(worker.running) for worker in snapshot.workers), initial=0)
+        self.first_attempt = {w.name: n for w, n in zip(snapshot.workers, counts, strict=False)}
         real = [not attempt.benchmark for _, attempt in attempts]
         self.running_end: Floats = self.attempt_ends[:, real].max(axis=1, initial=self.now)
 

@@ -42,6 +42,16 @@ class _Step(NamedTuple):
     offer: Offer
     since: float
     end: float
+    work: float
+    cost: float
+    # Whether it is the offer's first, so that the worker needs a seat.
+    first: bool
+
+    def work_to(self, end: float) -> float:
+        return self.work if end == self.end else self.offer.work(end) - self.offer.work(self.since)
+
+    def cost_to(self, end: float) -> float:
+        return self.cost if end == self.end else self.offer.cost(end) - self.offer.cost(self.since)
 
 
 @dataclass
@@ -87,6 +97,9 @@ class Market:
         for offer in by_speed:
             self._enter(offer)
         self._steps.sort(key=lambda step: step.rank)
+        priced = [step for step in self._steps if step.cost > 0]
+        self.best_price = min((step.cost / step.work for step in priced), default=1.0)
+        self.best_offer = next((step.offer for step in priced if not step.offer.worker), None)
         self.need = beliefs.runtimes.queued_work - sum(
             hold.workers * hold.offer.work(hold.end) for hold in self._given
         )
@@ -116,12 +129,14 @@ class Market:
             ends = [whole_increments, offer.horizon]
             if _price(offer, since, ends[0]) >= _price(offer, since, ends[1]):
                 del ends[0]
+        ends = [end for end in ends if offer.work(end) > offer.work(since)]
         for end in ends:
             price = _price(offer, since, end) * (_LOYALTY if offer.worker else 1)
             rank = (2, 1 / offer.rate) if conserved else (0, price)
             if rationed:
                 rank = (1, offer.slots / offer.rate)
-            self._steps.append(_Step(rank, offer, since, end))
+            work, cost = offer.work(end) - offer.work(since), offer.cost(end) - offer.cost(since)
+            self._steps.append(_Step(rank, offer, since, end, work, cost, end == ends[0]))
             since = end
 
     def _crowded_out(self, offer: Offer) -> bool:
@@ -130,6 +145,10 @@ class Market:
         most = seats / offer.slots * offer.work(offer.horizon)
         return self.budget > 0 and most < self.beliefs.runtimes.queued_work
 
+    def most(self) -> float:
+        """All the work that is to be had."""
+        return self.buy(math.inf).work
+
     def buy(self, work: float) -> Purchase:
         basket = _Basket(self.budget, self._seats, list(self._allowances))
         best: tuple[float, int, tuple[_Step, int, float]] | None = None
@@ -137,16 +156,15 @@ class Market:
             left = work - basket.work
             if left <= 0 or (best is not None and (step.rank[0] or basket.cost >= best[0])):
                 break
-            offer = step.offer
-            gain = offer.work(step.end) - offer.work(step.since)
+            offer, gain = step.offer, step.work
             whole = int(min(self._available(basket, step, step.end), left / gain))
             _take(basket, step, whole, step.end)
             left -= whole * gain
-            end = min(offer.end_for(offer.work(step.since) + left), step.end)
-            if left <= 0:
+            if left <= 0 or whole == offer.count:
                 continue
+            end = min(offer.end_for(offer.work(step.since) + left), step.end)
             if left < gain and self._available(basket, step, end):
-                cost = basket.cost + offer.cost(end) - offer.cost(step.since)
+                cost = basket.cost + step.cost_to(end)
                 if best is None or cost < best[0]:
                     best = (cost, len(basket.taken), (step, 1, end))
             elif best is None:
@@ -159,11 +177,11 @@ class Market:
 
     def _available(self, basket: _Basket, step: _Step, end: float) -> float:
         """How many workers can take this step as far as `end`."""
-        offer, first = step.offer, _is_first(step)
+        offer, first = step.offer, step.first
         count: float = basket.at[offer, step.since]
         if first:
             count = min(offer.count - count, _workers_for(basket.seats, offer.slots))
-        cost = offer.cost(end) - offer.cost(step.since)
+        cost = step.cost_to(end)
         if offer.worker is None and first:
             # It cannot even be requested without the first grant's worth.
             tariff = offer.tariff
@@ -188,11 +206,11 @@ class Market:
         for offer, count, end in self._given:
             counts[offer, end] += count
         work = cost = 0.0
-        for (_, offer, since, _), count, end in taken:
-            counts[offer, since] -= count
-            counts[offer, end] += count
-            work += count * (offer.work(end) - offer.work(since))
-            cost += count * (offer.cost(end) - offer.cost(since))
+        for step, count, end in taken:
+            counts[step.offer, step.since] -= count
+            counts[step.offer, end] += count
+            work += count * step.work_to(end)
+            cost += count * step.cost_to(end)
         holds = [Hold(offer, count, end) for (offer, end), count in counts.items() if count > 0]
         shortfall = wanted - work
         return Purchase(holds, work, cost, shortfall if shortfall > 1e-6 else 0.0)
@@ -202,21 +220,16 @@ def _take(basket: _Basket, step: _Step, count: int, end: float) -> None:
     if not count:
         return
     offer = step.offer
-    cost = count * (offer.cost(end) - offer.cost(step.since))
-    basket.work += count * (offer.work(end) - offer.work(step.since))
+    cost = count * step.cost_to(end)
+    basket.work += count * step.work_to(end)
     basket.cost += cost
     basket.budget -= cost
     basket.allowances[offer.pool] -= count * (end - max(step.since, offer.billed_from))
     # For a first step, `at` counts those that have taken it; for a later one, those that can.
-    basket.at[offer, step.since] += count if _is_first(step) else -count
+    basket.at[offer, step.since] += count if step.first else -count
     basket.at[offer, end] += count
-    basket.seats -= count * offer.slots * _is_first(step)
+    basket.seats -= count * offer.slots * step.first
     basket.taken.append((step, count, end))
-
-
-def _is_first(step: _Step) -> bool:
-    offer = step.offer
-    return step.since <= (offer.paid if offer.coarse else max(offer.paid, offer.start))
 
 
 def _price(offer: Offer, since: float, end: float) -> float:

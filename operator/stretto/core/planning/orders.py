@@ -5,6 +5,7 @@ from collections import Counter
 
 from stretto.api import units
 from stretto.core.planning.exploration import Exploration
+from stretto.core.planning.offers import Offer
 from stretto.core.planning.opening import FREE
 from stretto.core.planning.plan import Lease, Note, Outlook, Request
 from stretto.core.planning.rollout import Recourse, Rollouts
@@ -34,7 +35,7 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
                 continue
             count = min(count, math.ceil(unserved / offer.slots))
             unserved -= count * offer.slots * (not beliefs.arrivals[offer.pool].overdue)
-        elif shift.start > offer.start:
+        elif shift.start > offer.start or (offer.coarse and _better_can_wait(course, offer)):
             count = 0
         else:
             held = sum(w.pool == offer.pool for w in beliefs.snapshot.workers)
@@ -45,6 +46,16 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
         if all(request.pool != pools[pool].name for request in found):
             found.append(Request(pools[pool].name, 1))
     return found
+
+
+def _better_can_wait(course: Course, offer: Offer) -> bool:
+    """A poorer pool that only tops the purchase up is not rented while the best one could still
+    be had later: by then the need is better known."""
+    best = course.market.best_offer
+    if course.due is None or best is None or best.pool == offer.pool:
+        return False
+    planned = sum(s.workers for s in course.schedule.shifts if s.offer is best)
+    return planned < best.count and best.boundary(best.start) + best.member < best.horizon
 
 
 def leases(course: Course, review_at: float) -> dict[str, Lease]:
@@ -112,7 +123,7 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
     without = schedule._replace(shifts=shifts)
     if not any(shift.end == math.inf for shift in shifts):
         without = arrange(market, market.buy(0), course.due)
-    finish = Rollouts(beliefs).run(without, market.target, Recourse()).finish
+    finish = Rollouts(beliefs).ends(without, Recourse())
     if course.due is None or outlook.probability is None:
         slower = float(sorted(finish)[len(finish) // 2]) - beliefs.now
         instead = f" instead of {units.span(slower)}" if slower < 1e9 else ""

@@ -12,11 +12,11 @@ from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
 from stretto.core.planning.plan import Outlook, Plan
 from stretto.core.planning.snapshot import Snapshot
-from stretto.core.planning.steering import Course, steer
+from stretto.core.planning.steering import Course, even_market, steer
 
 # A plan stands for this share of the time that is left, or of one member's, whichever is longer.
-_REVIEWS_OF_REST = 20
-_REVIEWS_OF_MEMBER = 6
+_REVIEWS_OF_REST = 15
+_REVIEWS_OF_MEMBER = 5
 _LONGEST_REVIEW = 600.0
 _NEVER = 1e9
 
@@ -31,6 +31,9 @@ def plan(snapshot: Snapshot) -> Plan:
         return replace(opening(snapshot, arrivals), probes=probes)
 
     beliefs = Beliefs(snapshot, estimates, arrivals)
+    if not estimates.firm and not _pressed(beliefs):
+        first = opening(snapshot, arrivals)
+        return replace(first, probes=probes, review_at=min(first.review_at, _next_look(beliefs)))
     screening = benchmarks.screening(beliefs)
     if len(screening.eventually):
         # A margin for not knowing those members would be wasted.
@@ -40,9 +43,6 @@ def plan(snapshot: Snapshot) -> Plan:
     if not estimates.firm and (course.due is not None or snapshot.deadline is None):
         # A lower bound is no forecast, unless even that misses the deadline.
         outlook = None
-        if course.market.need <= 0 or (course.due is None and snapshot.objective != "Fastest"):
-            first = opening(snapshot, arrivals)
-            return replace(first, probes=probes, review_at=_review_at(course, None))
 
     exploration = explore(course)
     review_at = _review_at(course, outlook)
@@ -73,9 +73,24 @@ def plan(snapshot: Snapshot) -> Plan:
     )
 
 
+def _pressed(beliefs: Beliefs) -> bool:
+    """Whether a mere lower bound on runtimes already calls for more than the free pools."""
+    deadline = beliefs.snapshot.deadline
+    if beliefs.snapshot.objective == "Fastest":
+        return True
+    return deadline is not None and even_market(beliefs, max(deadline, beliefs.now)).need > 0
+
+
+def _next_look(beliefs: Beliefs) -> float:
+    """When a lower bound will have grown, or the benchmarks have been borne out."""
+    member = beliefs.member_seconds(int(beliefs.runtimes.finished.argmax()))
+    believed = runtimes.benchmarks_believed_at(beliefs.snapshot) + 1e-3
+    return min(beliefs.now + max(member / 4, 1.0), believed)
+
+
 def _outlook(course: Course) -> Outlook | None:
     """None if, as things stand, the stage will not finish."""
-    snapshot, finish = course.market.beliefs.snapshot, course.outcome.finish
+    snapshot, finish = course.market.beliefs.snapshot, course.finish
     purchase = course.schedule.purchase
     stuck = purchase.shortfall and course.due is None
     if stuck or np.median(finish) - snapshot.time > _NEVER:
@@ -103,8 +118,6 @@ def _review_at(course: Course, outlook: Outlook | None) -> float:
     interval = max(
         min(rest / _REVIEWS_OF_REST, now - snapshot.started), member / _REVIEWS_OF_MEMBER
     )
-    if not beliefs.runtimes.firm:
-        interval = max(member / 4, 1.0)
     times = [now + min(interval, max(_LONGEST_REVIEW, member / _REVIEWS_OF_MEMBER))]
     times += [
         shift.requested
@@ -113,5 +126,5 @@ def _review_at(course: Course, outlook: Outlook | None) -> float:
     ]
     times += [arrivals.overdue_at + 1e-3 for arrivals in beliefs.arrivals]
     if not beliefs.runtimes.firm:
-        times.append(runtimes.benchmarks_believed_at(snapshot) + 1e-3)
+        times.append(_next_look(beliefs))
     return min(time for time in times if time > now)

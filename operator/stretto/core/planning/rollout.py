@@ -1,23 +1,25 @@
 """Plays a schedule out in a few hundred sampled futures at once.
 
 The last members are dealt out one by one, since they decide the finish; those before them flow as
-a fluid. With many slots, one that is simulated stands for several, and so does each member.
+a fluid. When a simulated slot stands for several, so does each member that is dealt to it.
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from stretto.core.planning import slots as slots_
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.plan import Floats, Ints
 from stretto.core.planning.schedule import Schedule
+from stretto.core.planning.slots import Slots
 
-_SLOTS = 48
-_LAST_WAVES = 2
-_LAST_MEMBERS = _LAST_WAVES * _SLOTS + 4
-_EARLY_BINS = 12
+_LAST_WAVES, _LAST_EXTRA = 2, 4
+_EARLY_BINS = 8
+_COLUMNS = _LAST_WAVES * slots_.MOST + _LAST_EXTRA + _EARLY_BINS
+# A risk is computed rather than counted, so it needs fewer futures than a forecast does.
+_FUTURES_FOR_RISK = 96
 _NEVER = 1e11
 
 
@@ -30,224 +32,165 @@ class Recourse(NamedTuple):
     slack: float = 0.0
 
 
-@dataclass(frozen=True)
-class Outcome:
-    # The chance that a member that has yet to start ends after the target.
-    risk: float
-    # By future: when the last such member ends, and when the last of all does.
-    waiting_end: Floats
-    finish: Floats
+class _Starts(NamedTuple):
+    """A column for each simulated member, which stands for `repeats` real ones."""
 
-
-@dataclass(frozen=True)
-class _Slots:
-    pool: Ints
-    free_at: Floats
-    last_start: Floats
-    # How many real slots each stands for.
-    weight: float
+    members: Ints
+    repeats: Floats
+    # By future: its start, in seconds from now, and its typical runtime where it runs.
+    start: Floats
+    typical: Floats
 
 
 class Rollouts:
-    """All times inside are seconds from now."""
-
     def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
-        futures, random = beliefs.futures, beliefs.random
-        rows = _LAST_MEMBERS + _EARLY_BINS
-        self._scores = random.standard_exponential((futures, rows))
-        self._loss_scores = random.standard_exponential((futures, rows))
-        self._startup_scores = random.standard_exponential((futures, _SLOTS))
-        self._pool_scores = random.standard_exponential((futures, 1))
-        self._phases = random.random((futures, _SLOTS))
-        self._choices = random.random((futures, _EARLY_BINS))
+        futures, random, runtimes = beliefs.futures, beliefs.random, beliefs.runtimes
+        self._scores = random.standard_exponential((futures, _COLUMNS))
+        self._loss_scores = random.standard_exponential((futures, _COLUMNS))
+        self._startup_scores = random.standard_exponential((futures, slots_.MOST + 1))
+        self._phases = random.random((futures, slots_.MOST))
+        self._choices = random.random((futures, _EARLY_BINS, 1))
         self._noise = random.standard_normal(futures)
-        self._first_attempt, column = {}, 0
-        for worker in beliefs.snapshot.workers:
-            self._first_attempt[worker.name] = column
-            column += len(worker.running)
-        work = beliefs.runtimes.mean[beliefs.runtimes.queue]
+        shapes = (runtimes.shape, runtimes.screened_shape)
+        self._factors = [np.exp(shape.at(self._scores)) for shape in shapes]
+        self._efficiency = np.array([beliefs.efficiency(p) for p in range(len(runtimes.paces))])
+        work = runtimes.mean[runtimes.queue]
+        variation = np.where(runtimes.screened[runtimes.queue], *(s.variation for s in shapes[::-1]))
         self._work_before = np.concatenate([[0], np.cumsum(work)])
-        variation = np.where(
-            beliefs.runtimes.screened[beliefs.runtimes.queue],
-            beliefs.runtimes.screened_shape.variation,
-            beliefs.runtimes.shape.variation,
-        )
         self._variance_before = np.concatenate([[0], np.cumsum(variation * work**2)])
 
-    def run(self, schedule: Schedule, target: float, recourse: Recourse) -> Outcome:
+    def risk(self, schedule: Schedule, target: float, recourse: Recourse) -> float:
+        """The chance that a member that has yet to start ends after the target."""
+        if not len(self.beliefs.runtimes.queue):
+            return 0.0
+        played = self._play(schedule, recourse, min(_FUTURES_FOR_RISK, self.beliefs.futures))
+        if played is None:
+            return 1.0
+        room = np.log(np.maximum(target - self.beliefs.now - played.start, 1e-9) / played.typical)
+        late = np.exp(-self.beliefs.runtimes.scores(played.members, room))
+        return float(1 - np.exp(np.log1p(-np.minimum(late, 1 - 1e-9)) @ played.repeats).mean())
+
+    def ends(self, schedule: Schedule, recourse: Recourse) -> Floats:
+        """By future: when the last of the members that have yet to start ends."""
+        beliefs = self.beliefs
+        if not len(beliefs.runtimes.queue):
+            return np.full(beliefs.futures, beliefs.now)
+        played = self._play(schedule, recourse, beliefs.futures)
+        if played is None:
+            return np.full(beliefs.futures, math.inf)
+        # The score of the longest of the members that a column stands for.
+        below = np.log(-np.expm1(-self._scores[:, : len(played.members)])) / played.repeats
+        longest = beliefs.runtimes.deviations(played.members, -np.log(-np.expm1(below)))
+        return np.asarray(beliefs.now + (played.start + played.typical * np.exp(longest)).max(1))
+
+    def _play(self, schedule: Schedule, recourse: Recourse, futures: int) -> _Starts | None:
         beliefs, runtimes = self.beliefs, self.beliefs.runtimes
         queue = runtimes.queue
-        if not len(queue):
-            return Outcome(0.0, np.full(beliefs.futures, beliefs.now), beliefs.running_end)
-        slots = self._slots(schedule)
+        slots = slots_.slots_of(beliefs, schedule, self._startup_scores[:futures])
         if slots is None:
-            return Outcome(1.0, *[np.full(beliefs.futures, math.inf)] * 2)
-        count = min(_LAST_WAVES * len(slots.pool) + 4, max(round(len(queue) / slots.weight), 1))
-        each = min(slots.weight, len(queue) / count)
+            return None
+        most = _LAST_WAVES * len(slots.pool) + _LAST_EXTRA
+        count = min(most, max(round(len(queue) / slots.weight), 1))
+        each = slots.weight if count == most else len(queue) / count
         early = max(round(len(queue) - count * each), 0)
         last = queue[(early + (np.arange(count) + 0.5) * (len(queue) - early) / count).astype(int)]
+        members, repeats = last, np.full(count, max(each, 1.0))
+        errors = beliefs.pace_errors[:futures]
+        if recourse.obtainable:
+            errors = errors * self._left_unknown(schedule)
+        paces, free_at, starts, pools = runtimes.paces * np.exp(errors), slots.free_at, [], []
 
-        paces = runtimes.paces * np.exp(beliefs.pace_errors)
-        members, repeats, starts, pools = last, np.full(count, each), [], []
         if early:
-            drained, before = self._flow(slots, paces, early, recourse)
-            if recourse.obtainable:
-                paces = self._paces_as_learned(slots, early)
+            drained, free_at = self._flow(slots, early, recourse, futures)
             edges = np.unique(np.round(early * (1 - np.linspace(1, 0, _EARLY_BINS + 1) ** 2)))
             middles = ((edges[:-1] + edges[1:]) / 2).astype(int)
             members = np.concatenate([last, queue[middles]])
             repeats = np.concatenate([repeats, np.diff(edges)])
-            begun = np.minimum(before.min(axis=1), drained)[:, None]
+            begun = np.minimum(slots.free_at.min(axis=1), drained)[:, None]
             share = self._work_before[middles] / self._work_before[early]
             starts.append(begun + (drained[:, None] - begun) * share)
-            pools.append(self._pools_at(slots, before, starts[0]))
+            pools.append(self._landings(slots, queue[middles], starts[0]))
 
-        deviations = runtimes.deviations(members, self._scores[:, : len(members)])
-        work = runtimes.typical[last] * np.exp(deviations[:, :count])
-        start, pool = self._deal(slots, paces, work)
-        start, pool = np.hstack([start, *starts]), np.hstack([pool, *pools])
+        unscreened, screened = (factors[:futures, :count] for factors in self._factors)
+        work = runtimes.typical[last] * np.where(runtimes.screened[last], screened, unscreened)
+        latest = slots.latest_starts(beliefs, last)
+        start, slot = _deal(free_at, latest, paces[:, slots.pool], work)
+        start, pool = np.hstack([start, *starts]), np.hstack([slots.pool[slot], *pools])
         typical = runtimes.typical[members] * np.take_along_axis(paces, pool, axis=1)
-        start += self._setbacks(pool, typical)
-
-        # Given its start, a member's chance of being late is known exactly: no need to draw it.
-        room = np.log(np.maximum(target - beliefs.now - start, 1e-9) / typical)
-        late = np.minimum(np.exp(-runtimes.scores(members, room)), 1 - 1e-9)
-        risk = 1 - np.exp(np.log1p(-late) @ repeats).mean()
-        if repeats.max() > 1:
-            below = np.log(-np.expm1(-self._scores[:, : len(members)])) / repeats
-            deviations = runtimes.deviations(members, -np.log(-np.expm1(below)))
-        end = beliefs.now + (start + typical * np.exp(deviations)).max(axis=1)
-        return Outcome(float(risk), end, np.maximum(end, beliefs.running_end))
-
-    def _slots(self, schedule: Schedule) -> _Slots | None:
-        beliefs, now = self.beliefs, self.beliefs.now
-        shifts = [s for s in schedule.shifts if s.lease.last_start >= now and s.end > s.start]
-        if not shifts:
-            return None
-        shifts.sort(key=lambda s: (s.offer.pool, s.end, s.start))
-        sizes = np.array([s.workers * s.offer.slots for s in shifts])
-        total = min(float(sizes.sum()), beliefs.snapshot.max_running)
-        count = int(min(total, _SLOTS))
-        picks = ((np.arange(count) + 0.5) * sizes.sum() / count).astype(int)
-        which = np.searchsorted(np.cumsum(sizes), picks, side="right")
-        within = picks - (np.cumsum(sizes) - sizes)[which]
-
-        free_at = np.full((beliefs.futures, count), now)
-        pool, last_start, requested = np.empty(count, np.intp), np.empty(count), np.empty(count)
-        coming = np.zeros(count, dtype=bool)
-        for slot, (index, place) in enumerate(zip(which.tolist(), within.tolist(), strict=True)):
-            shift = shifts[index]
-            worker, pool[slot], requested[slot] = (
-                shift.offer.worker,
-                shift.offer.pool,
-                shift.requested,
-            )
-            pace = beliefs.runtimes.paces[pool[slot]]
-            last_start[slot] = min(
-                shift.lease.last_start,
-                shift.lease.end - 0.6 * min(shift.offer.member, shift.lease.end - shift.start),
-                schedule.finish_by[pool[slot]] - beliefs.last_high * pace,
-            )
-            if worker is None or worker.ready is None:
-                coming[slot] = True
-            elif place < len(worker.running):
-                free_at[:, slot] = beliefs.attempt_ends[:, self._first_attempt[worker.name] + place]
-        for index in np.unique(pool[coming]):
-            these = np.flatnonzero(coming & (pool == index))
-            free_at[:, these] = beliefs.arrivals[index].sample(
-                requested[these], self._startup_scores[:, these], self._pool_scores
-            )
-        # Were every lease to end with members left, a later plan would extend the longest.
-        if last_start.max() < math.inf:
-            last_start[last_start >= last_start.max() - 1e-6] = math.inf
-        return _Slots(pool, free_at - now, last_start - now, total / count)
+        return _Starts(members, repeats, start + self._setbacks(pool, typical), typical)
 
     def _flow(
-        self, slots: _Slots, paces: Floats, early: int, recourse: Recourse
+        self, slots: Slots, early: int, recourse: Recourse, futures: int
     ) -> tuple[Floats, Floats]:
-        """Run the first `early` members. Returns when the last of them starts, and the slots'
-        times of being free before; their times after are written into `slots`."""
-        beliefs, runtimes = self.beliefs, self.beliefs.runtimes
-        before, pace = slots.free_at.copy(), paces[:, slots.pool]
-        efficiency = np.array([beliefs.efficiency(p) for p in range(paces.shape[1])])
-        rates = slots.weight * efficiency[slots.pool] / pace
+        """Run the first `early` members: when the last of them starts, and when slots are free."""
+        runtimes, before, count = self.beliefs.runtimes, slots.free_at, len(slots.pool)
+        pace = (runtimes.paces * np.exp(self.beliefs.pace_errors[:futures]))[:, slots.pool]
+        rates = slots.weight * self._efficiency[slots.pool] / pace
+        recent = runtimes.queue[max(early - count, 0) : early]
+        # A lease is filled to its end with members that fit it.
+        latest = slots.latest_starts(self.beliefs, recent[-1:])[0]
+        latest += np.isfinite(slots.end) * 0.4 * runtimes.mean[recent[-1]] * runtimes.paces[slots.pool]
         # A slot is caught at a random point of a member, which is likelier to be a long one.
-        recent = runtimes.queue[max(early - len(slots.pool), 0) : early]
-        shape = (
-            runtimes.screened_shape if runtimes.screened[recent].mean() > 0.5 else runtimes.shape
-        )
-        spread = np.exp(shape.at(self._startup_scores[::-1, : len(slots.pool)])) / shape.mean
-        rest = self._phases[:, : len(slots.pool)] * spread * pace
-        rest *= runtimes.mean[recent].mean() * (1 + min(shape.variation, 1))
+        screened = bool(runtimes.screened[recent].mean() > 0.5)
+        shape = runtimes.screened_shape if screened else runtimes.shape
+        lengths = self._factors[screened][::-1][:futures, :count] * runtimes.mean[recent].mean()
+        rest = self._phases[:futures, :count] * lengths * runtimes.paces[slots.pool]
+        rest *= (1 + min(shape.variation, 1)) / shape.mean
 
-        def ends(time: Floats) -> Floats:
-            stop = np.minimum(time[:, None], slots.last_start)
-            # A slot that has only just come free is at the start of a member, not in mid-run.
-            return np.where(before < stop, stop + np.minimum(rest, 50 * (stop - before)), before)
+        def busy(time: Floats) -> Floats:
+            span = np.maximum(np.minimum(time[:, None], latest) - before, 0)
+            # Steep rather than a step, so that the work done has a root to find.
+            return span + np.minimum(rest, 20 * span)
 
         def done(time: Floats) -> Floats:
-            return np.asarray(((ends(time) - before) * rates).sum(axis=1))
+            return np.asarray(np.einsum("ij,ij->i", busy(time), rates))
 
         def solve(work: Floats) -> Floats:
-            staying = slots.last_start == math.inf
-            low = np.zeros(len(work))
-            high = (before + work[:, None] / rates)[:, staying].min(axis=1)
-            for _ in range(10):
-                middle = (low + high) / 2
-                short = done(middle) < work
-                low, high = np.where(short, middle, low), np.where(short, high, middle)
-            less = done(low)
-            return low + (high - low) * np.clip((work - less) / (done(high) - less + 1e-12), 0, 1)
+            low, less = np.zeros(futures), np.zeros(futures)
+            high = (before + work[:, None] / rates)[:, latest == math.inf].min(axis=1)
+            more = done(high)
+            for step in range(7):
+                share = 0.5 if step % 2 else np.clip((work - less) / (more - less + 1e-12), 0, 1)
+                middle = low + (high - low) * share
+                so_far = done(middle)
+                short = so_far < work
+                low, less = np.where(short, middle, low), np.where(short, so_far, less)
+                high, more = np.where(short, high, middle), np.where(short, more, so_far)
+            return low + (high - low) * np.clip((work - less) / (more - less + 1e-12), 0, 1)
 
         mean, variance = self._work_before[early], self._variance_before[early]
-        work = np.maximum(mean + math.sqrt(variance) * self._noise, mean / 10)
+        work = np.maximum(mean + math.sqrt(variance) * self._noise[:futures], mean / 10)
         drained = solve(work)
         if recourse.obtainable or recourse.releasable:
-            planned = np.full(len(work), np.median(drained) + recourse.slack)
-            behind = work - done(planned)
+            planned = np.full(futures, np.median(drained) + recourse.slack)
             # Later plans need time to notice and act; they have little when few members are early.
-            ability = early / (early + slots.weight * len(slots.pool) / 2)
-            made_up = np.clip(ability * behind, -recourse.releasable, recourse.obtainable)
+            ability = early / (early + slots.weight * count / 2)
+            behind = ability * (work - done(planned))
+            made_up = np.clip(behind, -recourse.releasable, recourse.obtainable)
             drained = solve(np.maximum(work - made_up, 0))
-        slots.free_at[:] = ends(drained)
-        return drained, before
+        return drained, before + busy(drained)
 
-    def _paces_as_learned(self, slots: _Slots, early: int) -> Floats:
-        """By the time that the last members start, the early ones have measured the pools."""
-        runtimes = self.beliefs.runtimes
-        speeds = np.bincount(slots.pool, minlength=len(runtimes.paces)) / runtimes.paces
-        noise = runtimes.fit.sigma**2 / (early * speeds / speeds.sum() + 1e-9)
-        kept = np.sqrt(noise / (noise + np.diag(runtimes.covariance)))
-        return np.asarray(runtimes.paces * np.exp(kept * self.beliefs.pace_errors))
+    def _left_unknown(self, schedule: Schedule) -> Floats:
+        """By pool: the share of today's doubt that remains when more can last be rented."""
+        beliefs, runtimes = self.beliefs, self.beliefs.runtimes
+        timed = np.zeros(len(runtimes.paces))
+        for offer, workers, _, start, end, _ in schedule.shifts:
+            chance = offer.horizon - beliefs.arrivals[offer.pool].startup - offer.member
+            if (seconds := min(end, chance) - start) > 0:
+                timed[offer.pool] += workers * offer.slots * seconds / offer.member
+                timed[offer.pool] += 2 * (beliefs.snapshot.fraction is not None)
+        noise = runtimes.fit.sigma**2 / (timed + 1e-9)
+        return np.asarray(np.sqrt(noise / (noise + np.diag(runtimes.covariance))))
 
-    def _pools_at(self, slots: _Slots, before: Floats, times: Floats) -> Ints:
-        """Where members that start at these times land: on a pool that is at work, by its speed."""
-        paces, middle = self.beliefs.runtimes.paces, np.median(times, axis=0)
-        at_work = (np.median(before, axis=0) <= middle[:, None]) & (
-            middle[:, None] <= slots.last_start
-        )
-        shares = np.cumsum((at_work + 1e-9) / paces[slots.pool], axis=1)
-        picks = [
-            np.searchsorted(s, u * s[-1]) for s, u in zip(shares, self._choices.T, strict=False)
-        ]
-        return np.asarray(slots.pool[np.stack(picks, axis=1)])
-
-    def _deal(self, slots: _Slots, paces: Floats, work: Floats) -> tuple[Floats, Ints]:
-        """Give each member in turn to the slot that is free first. Returns its start and pool."""
-        futures, count = work.shape
-        free_at = np.where(slots.free_at > slots.last_start, _NEVER, slots.free_at)
-        flat, pace = free_at.reshape(-1), paces[:, slots.pool].reshape(-1)
-        offsets = np.arange(futures) * len(slots.pool)
-        starts, chosen = np.empty((count, futures)), np.empty((count, futures), dtype=np.intp)
-        for member, amount in enumerate(work.T):
-            slot = chosen[member] = free_at.argmin(axis=1)
-            place = offsets + slot
-            start = starts[member] = flat[place]
-            end = start + amount * pace[place]
-            end[end > slots.last_start[slot]] = _NEVER
-            flat[place] = end
-        return starts.T, slots.pool[chosen.T]
+    def _landings(self, slots: Slots, members: Ints, times: Floats) -> Ints:
+        """The pools of members that start at these times: of those that would take them, by speed."""
+        latest = slots.latest_starts(self.beliefs, members)
+        able = (slots.free_at[:, None] <= times[:, :, None]) & (times[:, :, None] <= latest)
+        speeds = (able + 1e-6 * (latest == math.inf)) / self.beliefs.runtimes.paces[slots.pool]
+        shares = np.cumsum(speeds, axis=2)
+        choices = self._choices[: len(times), : len(members)] * shares[:, :, -1:]
+        return np.asarray(slots.pool[(shares < choices).sum(axis=2)])
 
     def _setbacks(self, pool: Ints, typical: Floats) -> Floats | float:
         """The time that a member loses if its worker is taken away, until it starts again."""
@@ -255,6 +198,22 @@ class Rollouts:
         rates = np.array([a.loss_rate for a in arrivals])
         if not rates.any():
             return 0.0
-        life = self._loss_scores[:, : pool.shape[1]] / np.maximum(rates[pool], 1e-30)
+        life = self._loss_scores[: len(pool), : pool.shape[1]] / np.maximum(rates, 1e-30)[pool]
         startup = np.array([a.startup for a in arrivals])[pool]
         return np.where(life < typical, life + np.minimum(startup, typical / 2), 0.0)
+
+
+def _deal(free_at: Floats, latest: Floats, pace: Floats, work: Floats) -> tuple[Floats, Ints]:
+    """Give each member in turn to the first free slot that would take it: its start and slot."""
+    futures, count = work.shape
+    free_at, pace = free_at.copy(), pace.reshape(-1)
+    flat, offsets = free_at.reshape(-1), np.arange(futures) * free_at.shape[1]
+    starts, chosen = np.empty((count, futures)), np.empty((count, futures), dtype=np.intp)
+    limited = np.isfinite(latest).any()
+    for member, amount in enumerate(work.T):
+        willing = free_at + _NEVER * (free_at > latest[member]) if limited else free_at
+        slot = chosen[member] = willing.argmin(axis=1)
+        place = offsets + slot
+        start = starts[member] = flat[place]
+        flat[place] = start + amount * pace[place]
+    return starts.T, chosen.T

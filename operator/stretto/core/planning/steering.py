@@ -8,25 +8,30 @@ import numpy as np
 
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.market import Market, Purchase
-from stretto.core.planning.rollout import Outcome, Recourse, Rollouts
+from stretto.core.planning.plan import Floats
+from stretto.core.planning.rollout import Recourse, Rollouts
 from stretto.core.planning.schedule import Schedule, arrange
 
 # Each plan may take this share of the risk that `confidence` allows. The rest is for the members
 # that are already running, which earlier plans took their own risks on, and for surprises.
 _RISK_SHARE = 0.15
+# What it is worth to remove as much risk as `confidence` allows, as a share of the price of renting
+# for the whole ensemble: when that only adds safety, and when it keeps the promise.
+_SAFETY_WORTH, _PROMISE_WORTH = 0.1, 0.5
 # When the deadline cannot be met, the last tenth of the speed is not worth paying for.
 _LATE_SLACK = 1.1
 _FASTEST_SLACK = 1.01
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
-_SEARCHES = 8
+_SEARCHES = 7
 
 
 @dataclass(frozen=True)
 class Course:
     market: Market
     schedule: Schedule
-    outcome: Outcome
+    # By future: when the last member ends.
+    finish: Floats
     # The time that it steers for; None if it does not hold back to save money.
     due: float | None = None
     margin: float = 0.0
@@ -51,12 +56,12 @@ def steer(beliefs: Beliefs) -> Course:
         if not market.buy(market.need).shortfall:
             if not beliefs.runtimes.firm:
                 return _Search(market, rollouts).course(0.0)
-            overhang = (beliefs.last_high + beliefs.last_work) / 2 - beliefs.last_work / 2
+            overhang = max(beliefs.last_high, beliefs.last_work) / 2
             return _Search(Market(beliefs, deadline, overhang), rollouts).least_sufficient()
     market, purchase = _unsteered(beliefs)
     schedule = arrange(market, purchase, None)
-    outcome = rollouts.run(schedule, market.target, Recourse())
-    return Course(market, schedule, outcome, strained=True)
+    finish = np.maximum(rollouts.ends(schedule, Recourse()), beliefs.running_end)
+    return Course(market, schedule, finish, strained=True)
 
 
 def _unsteered(beliefs: Beliefs) -> tuple[Market, Purchase]:
@@ -98,77 +103,81 @@ def _least(enough: Callable[[float], bool], low: float, high: float) -> float:
 
 
 class _Search:
-    """Finds the least margin, in work bought beyond the expected need, that is safe enough."""
+    """Finds the margin, in work bought beyond the expected need, that is safe at least cost."""
 
     def __init__(self, market: Market, rollouts: Rollouts) -> None:
-        self.market, self.rollouts = market, rollouts
-        self.most = market.buy(math.inf).work
-        self._tried: dict[tuple[float, float], tuple[Schedule, Recourse, Outcome]] = {}
+        self.market, self.rollouts, self.beliefs = market, rollouts, market.beliefs
+        self.most = market.most()
+        self._tried: dict[tuple[float, float], tuple[Schedule, float]] = {}
 
-    def _try(self, margin: float) -> tuple[Schedule, Recourse, Outcome]:
+    def _try(self, margin: float) -> tuple[Schedule, float]:
         market = self.market
         purchase = market.buy(market.need + margin)
         key = (purchase.work, purchase.cost)
         if key not in self._tried:
             schedule = arrange(market, purchase, market.target)
-            recourse = self._recourse(schedule)
-            self._tried[key] = (
-                schedule,
-                recourse,
-                self.rollouts.run(schedule, market.target, recourse),
-            )
+            risk = self.rollouts.risk(schedule, market.target, self._recourse(schedule))
+            self._tried[key] = schedule, risk
         return self._tried[key]
 
     def _recourse(self, schedule: Schedule) -> Recourse:
-        now, bought = self.market.beliefs.now, schedule.purchase.work
+        bought = schedule.purchase.work
         fixed = sum(
             s.workers * s.offer.work(s.end)
             for s in schedule.shifts
-            if s.offer.coarse and s.offer.worker is None and s.requested <= now
+            if s.offer.coarse and s.offer.worker is None and s.start <= s.offer.start
         )
         # A shortfall shows only as the work goes on, when half the time to make it up has gone.
         return Recourse(max(self.most - bought, 0.0) / 2, max(bought - fixed, 0.0) / 2)
 
-    def _risk(self, margin: float) -> float:
-        return self._try(margin)[2].risk
+    def _penalty(self, risk: float) -> float:
+        """What a risk is worth paying to be rid of. It is finite, so that a risk that no money
+        can remove, such as a member that may be longer than the time left, is not chased."""
+        allowed = 1 - self.beliefs.snapshot.confidence
+        over_plan = max(risk - tolerated_risk(self.beliefs), 0) / allowed
+        over_promise = max(risk - allowed / 2, 0) / allowed
+        whole = self.market.best_price * float(self.beliefs.runtimes.mean.sum())
+        return whole * (_SAFETY_WORTH * over_plan + _PROMISE_WORTH * over_promise)
 
     def least_sufficient(self) -> Course:
-        beliefs, need = self.market.beliefs, self.market.need
-        allowed, strained = tolerated_risk(beliefs), False
+        beliefs, need = self.beliefs, self.market.need
         lowest, highest = -need, max(self.most - need, -need)
-        step = close_enough = max(beliefs.last_work / 2, need / 50)
+        step = close_enough = max(beliefs.last_work / 2, need / 30)
         margin = min(max(beliefs.snapshot.margin, lowest), highest)
-        unsafe, safe = -math.inf, math.inf
-        for attempt in range(_SEARCHES):
-            if attempt == 2 and safe == math.inf:
-                # It may be that nothing is safe enough. Then only what helps much is bought.
-                least = self._risk(min(highest, margin + beliefs.runtimes.queued_work))
-                strained = least > allowed
-                allowed += 1.1 * least
-                unsafe = unsafe if self._risk(unsafe) > allowed else -math.inf
-            if self._risk(margin) <= allowed:
-                safe = margin
+        too_little, enough = -math.inf, math.inf
+        best = (math.inf, margin, 1.0)
+        for _ in range(_SEARCHES):
+            schedule, risk = self._try(margin)
+            cost = schedule.purchase.cost
+            best = min(best, (cost + self._penalty(risk), margin, risk))
+            if risk <= tolerated_risk(beliefs) or (cost >= best[0] and margin > best[1]):
+                enough = margin
+            elif too_little == -math.inf and self._penalty(risk) < step * self.market.best_price:
+                # More would cost more than it could save, so the question is whether less will do.
+                enough = margin
             else:
-                unsafe = margin
-            if safe - unsafe <= 1.01 * close_enough or safe <= lowest or unsafe >= highest:
+                too_little = margin
+            if enough - too_little <= 1.01 * close_enough or enough <= lowest or too_little >= highest:
                 break
-            if safe == math.inf:
-                margin = min(unsafe + step, highest)
+            if enough == math.inf:
+                margin = min(too_little + step, highest)
+            elif too_little == -math.inf:
+                margin = max(enough - step, lowest)
             else:
-                margin = max(safe - step, lowest) if unsafe == -math.inf else (safe + unsafe) / 2
+                margin = (enough + too_little) / 2
             step *= 3
-        return self.course(
-            min(safe, margin) if safe == math.inf else safe, strained or safe > highest
-        )
+        return self.course(best[1], strained=best[2] > 1 - beliefs.snapshot.confidence)
 
-    def course(self, margin: float, strained: bool = False) -> Course:
-        market = self.market
-        schedule, recourse, outcome = self._try(margin)
-        safe_end = float(np.quantile(outcome.waiting_end, 1 - tolerated_risk(market.beliefs)))
-        if safe_end < market.target and recourse.obtainable:
+    def course(self, margin: float, *, strained: bool = False) -> Course:
+        market, rollouts = self.market, self.rollouts
+        schedule, risk = self._try(margin)
+        recourse, tolerated = self._recourse(schedule), tolerated_risk(self.beliefs)
+        ends = rollouts.ends(schedule, recourse)
+        if risk < tolerated / 3 and recourse.obtainable:
             # Later plans would let the work slip this far before they paid to hold it.
-            recourse = recourse._replace(slack=market.target - safe_end)
-            outcome = self.rollouts.run(schedule, market.target, recourse)
+            slack = max(market.target - float(np.quantile(ends, 1 - tolerated)), 0.0)
+            ends = rollouts.ends(schedule, recourse._replace(slack=slack))
         # Where nothing need be bought, the margin is unknown rather than large.
         kept = margin if schedule.purchase.work else min(margin, 0.0)
-        return Course(market, schedule, outcome, market.target, kept, strained)
+        finish = np.maximum(ends, self.beliefs.running_end)
+        return Course(market, schedule, finish, market.target, kept, strained)
