@@ -24,7 +24,7 @@ lint: install
 	$(BIN)/lint-imports
 
 generate: install
-	$(BIN)/python -m stretto.api.generate bench-dispatch
+	$(BIN)/python -m stretto.api.generate
 
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
