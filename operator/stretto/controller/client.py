@@ -16,6 +16,8 @@ Object = dict[str, Any]
 
 _TIMEOUT: Final = 15.0
 _PAGE: Final = 500
+AT_ONCE: Final = 16
+"""A cap for each kind of request that comes by the thousand, which leaves room for the ledgers."""
 
 
 class Kind(NamedTuple):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from stretto.controller.announcer import Announcer
-from stretto.controller.client import Client
+from stretto.controller.client import AT_ONCE, Client
 from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
 from stretto.controller.pods import Agent
@@ -27,6 +27,7 @@ class Context:
     announcer: Announcer
     agent: Agent
     planners: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2, "planner"))
+    creations: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     listed: asyncio.Event = field(default_factory=asyncio.Event)
     """The first lists are in, so stages may be loaded."""
     loaded: asyncio.Event = field(default_factory=asyncio.Event)

@@ -111,33 +111,36 @@ class Fleet:
     async def _create(self, berth: Berth) -> None:
         """Learn the pod's UID, unless it is no longer needed. Raises if the pod is refused."""
         for pause in pauses():
-            worker = self._stage.workers.get(berth.worker)
-            pool = self._stage.pools.get(worker.pool) if worker else None
-            if berth.asked and berth.pod:
-                berth.uid = berth.pod["metadata"]["uid"]
-            if berth.uid or berth.released or pool is None:
-                return
-            resource, agent = self._stage.resource, self._context.agent
-            wanted = worker_pod(resource, pool.resource, berth.worker, berth.first_grant, agent)
             try:
-                pod = await self._context.client.create(
-                    PODS.path(resource.metadata.namespace), wanted
-                )
+                async with self._context.creations:
+                    await self._try_to_create(berth)
+                return
             except ApiError as error:
-                exists = error.reason == "AlreadyExists"
+                ours = error.reason == "AlreadyExists" and berth.asked
                 # A plain conflict is over a ResourceQuota's books, which another request changed.
-                if not (error.transient or error.reason == "Conflict" or (exists and berth.asked)):
+                if not (error.transient or ours or error.reason == "Conflict"):
                     raise
                 log.info("Cannot create the pod %s yet: %s", berth.name, error)
                 berth.asked |= error.transient
                 await wait_for(berth.changed, pause)
-            else:
-                berth.uid = pod["metadata"]["uid"]
-                if berth.pod is None or berth.pod["metadata"]["uid"] != berth.uid:
-                    berth.pod = pod
-                # From now on its absence from the mirror means that it is gone.
-                self._context.pods.seen(pod)
-                return
+
+    async def _try_to_create(self, berth: Berth) -> None:
+        if berth.asked and berth.pod:
+            berth.uid = berth.pod["metadata"]["uid"]
+            return
+        worker = self._stage.workers.get(berth.worker)
+        pool = self._stage.pools.get(worker.pool) if worker else None
+        if berth.released or pool is None:
+            return
+        stage, agent = self._stage.resource, self._context.agent
+        wanted = worker_pod(stage, pool.resource, berth.worker, berth.first_grant, agent)
+        pod = await self._context.client.create(PODS.path(stage.metadata.namespace), wanted)
+        berth.uid = pod["metadata"]["uid"]
+        # The watch may have brought a newer state already.
+        if berth.pod is None or berth.pod["metadata"]["uid"] != berth.uid:
+            berth.pod = pod
+        # From now on its absence from the mirror means that it is gone.
+        self._context.pods.seen(pod)
 
     async def _follow(self, berth: Berth) -> End:
         placed, blocked_since = False, None

@@ -1,10 +1,11 @@
 """Lets workers in, and passes on what they say."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Final
 
 from stretto.controller import metrics, translation
-from stretto.controller.client import PODS, TOKEN_REVIEWS, Client, Object
+from stretto.controller.client import AT_ONCE, PODS, TOKEN_REVIEWS, Client, Object
 from stretto.controller.context import Identity
 from stretto.controller.driver import Driver
 from stretto.controller.keeper import Keeper
@@ -26,6 +27,7 @@ class Gateway:
         self, client: Client, driver: Driver, pods: Mirror, keepers: Mapping[str, Keeper]
     ) -> None:
         self._client, self._driver, self._pods, self._keepers = client, driver, pods, keepers
+        self._turn = asyncio.Semaphore(AT_ONCE)
         self.open = False
         """Until all stages have been listed, a worker cannot be told from a stranger."""
         self.server: Server[Identity] = Server(
@@ -38,7 +40,8 @@ class Gateway:
     async def _authenticate(self, token: str) -> Admitted[Identity] | Refused:
         if not self.open:
             return _NOT_YET
-        pod = await self._bearer(token)
+        async with self._turn:
+            pod = await self._bearer(token)
         if isinstance(pod, Refused):
             return pod
         if (keeper := self._keepers.get(stage_of(pod))) is None:

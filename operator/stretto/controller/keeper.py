@@ -21,6 +21,10 @@ _LONGEST_PAUSE: Final = 30.0
 log = logging.getLogger(__name__)
 
 
+class _InvalidSpecError(Exception):
+    """Told apart from a ValidationError, which a bug in making a status raises too."""
+
+
 def is_live(stage: Object) -> bool:
     finished = stage.get("status", {}).get("phase") in ("Succeeded", "Failed")
     return not finished and not stage["metadata"].get("deletionTimestamp")
@@ -46,9 +50,9 @@ class Keeper:
             return
         self._generation = resource["metadata"]["generation"]
         try:
-            edited = EnsembleStage.model_validate(resource)
-        except ValidationError as error:
-            self._warn("InvalidSpec", f"The edit is ignored. {refusals.describe(error)}")
+            edited = _parse(resource)
+        except _InvalidSpecError as error:
+            self._warn("InvalidSpec", f"The edit is ignored. {error}")
         else:
             self._driver.handle(events.StageEdited(self._driver.now(), self._uid, edited))
 
@@ -63,11 +67,10 @@ class Keeper:
                 log.info("The ledger of %s has changed, and is read again", self._name)
             except ApiError as error:
                 log.warning("Cannot load %s yet: %s", self._name, error)
-            except ValidationError as error:
+            except _InvalidSpecError as error:
                 final = "startTime" not in self._resource.get("status", {})
-                way_out = "Then delete this stage and apply it again." if final else ""
-                message = f"{refusals.describe(error)} Correct that. {way_out}".strip()
-                await self._refuse("InvalidSpec", message, final=final)
+                then = "delete this stage and apply it again" if final else "the stage goes on"
+                await self._refuse("InvalidSpec", f"{error} Correct it; then {then}.", final=final)
             except UnreadableLedgerError as error:
                 await self._refuse("UnreadableLedger", str(error))
             except Exception as error:
@@ -88,7 +91,7 @@ class Keeper:
         if not is_live(fresh):
             return
         self._generation = fresh["metadata"]["generation"]
-        resource = EnsembleStage.model_validate(fresh)
+        resource = _parse(fresh)
         reading = await ledgers.read(client, resource.metadata.namespace, self._uid)
         if not reading.objects and resource.status and resource.status.start_time:
             raise UnreadableLedgerError(
@@ -127,3 +130,10 @@ class Keeper:
     @property
     def _name(self) -> str:
         return "{namespace}/{name}".format_map(self._resource["metadata"])
+
+
+def _parse(resource: Object) -> EnsembleStage:
+    try:
+        return EnsembleStage.model_validate(resource)
+    except ValidationError as error:
+        raise _InvalidSpecError(refusals.describe(error)) from error

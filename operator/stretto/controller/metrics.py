@@ -73,7 +73,10 @@ class CoreCollector(Collector):
             for stage in self._reactor.stages.values()
         }
         for key, stage in newest.items():
-            summary = status(stage, self._clock())
+            try:
+                summary = status(stage, self._clock())
+            except Exception:  # its own run meets the same bug, and tells of it
+                continue
             for state, count in summary.members or ():
                 if state != "total":
                     gauges["members"].add_metric([*key, state], count)

@@ -87,6 +87,8 @@ def _failed_to_install(pod: Object, container: Object) -> bool:
 
 
 def _exit(container: str, ended: Object) -> str:
+    if container == CONTAINER and not ended["exitCode"]:
+        return "it left by itself, as a worker does when its grant of time ends"
     words = " ".join((ended.get("message") or "").split())[-_LAST_WORDS:]
     return f"container {container} exited with code {ended['exitCode']}" + (words and f": {words}")
 

@@ -104,7 +104,7 @@ class Run:
                 self._say("PlanningFailed", message, warning=True)
             self._planner_broken = True
             review_at = self._driver.now() + _REVIEW_AFTER_ERROR
-            plan = replace(self.stage.plan, requests=(), review_at=review_at)
+            plan = replace(self.stage.plan, made=snapshot.time, review_at=review_at, requests=())
         self._driver.handle(events.PlanMade(self._driver.now(), self.stage.uid, plan))
 
     async def _keep_status(self) -> None:

@@ -21,15 +21,15 @@ def free_ports(count):
 
 
 class OperatorProcess:
-    def __init__(self, kubeconfig, log):
-        self.kubeconfig, self.log = kubeconfig, log
+    def __init__(self, kubeconfig, log, program=("-m", "stretto")):
+        self.kubeconfig, self.log, self._program = kubeconfig, log, program
         self.dispatch_port, self.metrics_port = free_ports(2)
         self.process = None
 
     @property
     def command(self):
         return [
-            *(sys.executable, "-m", "stretto", "operator", f"--kubeconfig={self.kubeconfig}"),
+            *(sys.executable, *self._program, "operator", f"--kubeconfig={self.kubeconfig}"),
             f"--dispatch-address=127.0.0.1:{self.dispatch_port}",
             f"--metrics-address=127.0.0.1:{self.metrics_port}",
         ]

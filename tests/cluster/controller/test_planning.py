@@ -11,7 +11,7 @@ def by_pool(status, field):
 
 def test_a_stage_bursts_to_meet_its_deadline_and_the_pools_remember(user, kubectl):
     onprem, cloud = user.pool(workers=1), user.cloud(workers=6)
-    user.stage("sleep 2", count=30, deadline="35s")
+    user.stage("sleep 2", count=30, deadline="35s", confidence=0.999)
 
     status = user.status("Complete")
 
@@ -83,17 +83,17 @@ def test_a_deadline_that_is_brought_forward_starts_the_renting(user):
 
 
 def test_a_budget_is_never_passed_and_raising_it_lets_the_stage_finish(user):
-    user.cloud(workers=3)
-    user.stage("sleep 1", count=24, deadline="25s", budget=15)
+    user.cloud(workers=6)
+    user.stage("sleep 1", count=24, deadline="20s", budget=22)
 
     def exhausted(status):
-        assert status["cost"] <= 15
+        assert status["cost"] <= 22
         held_back = condition({"status": status}, "BudgetExhausted").get("status") == "True"
         return held_back and status["cost"] and not status["workers"]
 
     assert 0 < user.status(exhausted)["members"]["succeeded"] < 24
 
-    user.edit(budget=200, objective="Fastest")
+    user.edit(budget=200)
 
     status = user.status("Complete")
     assert 24 <= status["cost"] <= 200

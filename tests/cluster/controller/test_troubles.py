@@ -51,3 +51,15 @@ def test_a_quota_stalls_the_stage_in_the_api_servers_words_until_it_is_lifted(us
 
     kubectl.run("delete", "quota", "none")
     user.status("Complete")
+
+
+def test_a_spec_that_gets_past_the_api_server_fails_with_its_field(user):
+    user.pool()
+    # Go's idea of a time zone is wider than Python's.
+    user.stage(deadline="2099-01-05T12:00:00+24:00")
+
+    failed = user.condition("Failed")
+
+    assert failed["reason"] == "InvalidSpec"
+    assert failed["message"].startswith("spec.deadline:")
+    assert not user.pods()
