@@ -80,6 +80,8 @@ _GOOD = {
     "y": stage("suspend: y"),
     "null for a default": stage("retries:"),
     "null for an option": stage("budget: ~"),
+    "null for an unknown field": stage("dealine:"),
+    "null label": meta("labels: {a: null}"),
     "null in a map": template("env: {A: null, B: b}"),
     "fraction": stage("budget: .5"),
     "text that PyYAML would convert": template("env: {A: 1:30, B: 2027-01-05, C: =, D: 1.2.3}"),
