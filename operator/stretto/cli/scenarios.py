@@ -1,0 +1,63 @@
+"""Reads what `simulate` and `plan` work on, and refuses parts that do not fit together."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stretto.api.pool import WorkerPool
+from stretto.api.stage import EnsembleStage
+from stretto.cli import manifests, review
+from stretto.cli.errors import CommandError
+from stretto.cli.explanations import nearest
+from stretto.cli.manifests import Document, M, Manifests, Problem
+from stretto.simulator.scenario import Scenario, at_time_zero
+from stretto.simulator.world import World
+
+_WORLD_HELP = "Add one that says how long each member takes: spec: {memberWork: [300, 280, ...]}."
+
+
+def read(files: Sequence[Path]) -> Scenario:
+    found = manifests.read(files, [EnsembleStage, WorkerPool, World])
+    stage, pools = stage_and_pools(found)
+    world = _only(found, World, _WORLD_HELP)
+    if problems := list(_misfits(world, stage, [pool.metadata.name for pool in pools])):
+        raise CommandError(manifests.listing(problems))
+    return Scenario(pools, stage, world.resource.spec)
+
+
+def stage_and_pools(found: Manifests) -> tuple[EnsembleStage, list[WorkerPool]]:
+    """The one stage, as if applied now. Of two pools with one name the later counts."""
+    stage, now = _only(found, EnsembleStage, "Add one, or name its file with -f."), time.time()
+    problems = review.problems(found, now)
+    if not all(problem.warning for problem in problems):
+        raise CommandError(manifests.listing(problems))
+    if problems:
+        print(manifests.listing(problems), file=sys.stderr)
+    pools = {d.resource.metadata.name: d.resource for d in found.of(WorkerPool)}
+    return at_time_zero(stage.resource, now), list(pools.values())
+
+
+def _only(found: Manifests, kind: type[M], way_out: str) -> Document[M]:
+    documents = found.of(kind)
+    if not documents:
+        raise CommandError(f"There is no {kind.__name__} in the files. {way_out}")
+    if len(documents) > 1:
+        places = ", ".join(f"{d.file}:{d.tree.find(())[0]}" for d in documents[:10])
+        raise CommandError(f"There is more than one {kind.__name__}: {places}. Give only one.")
+    return documents[0]
+
+
+def _misfits(world: Document[World], stage: EnsembleStage, pools: list[str]) -> Iterator[Problem]:
+    spec, count = world.resource.spec, stage.spec.members.count
+    for name, given in (("memberWork", spec.member_work), ("benchmarkError", spec.benchmark_error)):
+        if given is not None and len(given) != count:
+            message = f"Give one entry for each of the stage's members: {count}, not {len(given)}."
+            yield world.problem(("spec", name), message)
+    for name in spec.pools:
+        if name not in pools:
+            hint = f"The files have {', '.join(pools[:10])}." if pools else "Name its file with -f."
+            if guess := nearest(name, pools):
+                hint = f'Did you mean "{guess}"?'
+            message = f'There is no WorkerPool named "{name}". {hint}'
+            yield world.problem(("spec", "pools", name), message)

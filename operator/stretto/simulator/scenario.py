@@ -1,0 +1,60 @@
+"""One stage, its pools and its World: run from time 0, and told in times since the start."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from stretto.api import units
+from stretto.api.base import Condition
+from stretto.api.pool import WorkerPool
+from stretto.api.stage import EnsembleStage
+from stretto.api.status import EnsembleStageStatus
+from stretto.core.journal import Trace
+from stretto.core.status import status
+from stretto.simulator.simulation import Simulation
+from stretto.simulator.world import WorldSpec
+
+
+class Result(NamedTuple):
+    trace: Trace
+    status: EnsembleStageStatus
+
+    def holding(self, kind: str) -> Condition | None:
+        found = (c for c in self.status.conditions if c.type == kind and c.status == "True")
+        return next(found, None)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    pools: list[WorkerPool]
+    stage: EnsembleStage
+    world: WorldSpec
+
+    def run(self) -> Result:
+        simulation = Simulation(self.pools, self.world.pools)
+        uid = simulation.add(self.stage, self.world)
+        simulation.run()
+        trace, final = simulation.trace(uid), status(simulation.reactor.stages[uid], simulation.now)
+        decisions = [d._replace(message=since_start(d.message)) for d in trace.decisions]
+        conditions = [
+            c.model_copy(update={"message": since_start(c.message)}) for c in final.conditions
+        ]
+        return Result(
+            replace(trace, decisions=decisions), final.model_copy(update={"conditions": conditions})
+        )
+
+
+def at_time_zero(stage: EnsembleStage, now: float) -> EnsembleStage:
+    """The stage as if it were applied afresh at `now`, on a clock that then reads 0."""
+    spec, deadline = stage.spec, stage.spec.deadline_time(now)
+    if deadline is not None and re.fullmatch(units.TIME, spec.deadline or ""):
+        spec = spec.model_copy(update={"deadline": units.rfc3339(max(deadline - now, 0))})
+    metadata = stage.metadata.model_copy(update={"creation_timestamp": None})
+    return EnsembleStage(metadata=metadata, spec=spec)
+
+
+def since_start(message: str) -> str:
+    """The core writes dates, and on a virtual clock they would all be in 1970."""
+    return re.sub(
+        units.TIME, lambda date: f"{units.span(units.timestamp(date[0]))} from the start", message
+    )
