@@ -126,6 +126,7 @@ def test_watch_follows_a_stage_through_a_broken_connection(user, stretto, relay)
     code, text = watch.result()
     assert code == 0
     assert "4 of 4 done" in text
+    assert text.count("All 4 members succeeded") == 1
     assert "before the deadline" in text.splitlines()[-1]
     events = user.kubectl.list("events")
     added = [event["message"] for event in events if event["message"].startswith("Added")]

@@ -51,7 +51,14 @@ def _resource(definition: Schema) -> str:
     lines = [f"## {kind}", "", root["description"], " ".join(facts), ""]
     for part in ("spec", "status"):
         if schema := root["properties"].get(part):
-            lines += [f"### {kind} {part}", "", schema["description"], "", *_table(schema, part), ""]
+            lines += [
+                f"### {kind} {part}",
+                "",
+                schema["description"],
+                "",
+                *_table(schema, part),
+                "",
+            ]
     return "\n".join(lines)
 
 

@@ -24,8 +24,11 @@ def check(files: options.Files, output: options.Output = options.Format.TEXT) ->
     from stretto.api.pool import WorkerPool
     from stretto.api.stage import EnsembleStage
     from stretto.cli import manifests, review
+    from stretto.simulator.world import World
 
-    found = manifests.scan(files, [EnsembleStage, WorkerPool])
+    found = manifests.scan(files, [EnsembleStage, WorkerPool, World])
+    # A scenario's World has its fields checked, but is not an object that a cluster would get.
+    found.documents = [d for d in found.documents if not isinstance(d.resource, World)]
     if not found.documents and not found.problems:
         names = ", ".join(map(str, files))
         raise CommandError(f"There is no EnsembleStage or WorkerPool in {names}.")

@@ -3,11 +3,13 @@
 import asyncio
 import sys
 
+from stretto.api import units
 from stretto.api.stage import EnsembleStage
 from stretto.cli.errors import CommandError
 from stretto.cli.progress import Display
 from stretto.cli.remote import RemoteStage
 from stretto.controller.client import ApiError
+from stretto.core.journal import Decision
 
 # The operator writes a status at most this often, and polling has no stream that could go stale.
 _POLL_SECONDS = 1.0
@@ -36,14 +38,22 @@ async def follow(remote: RemoteStage, display: Display) -> EnsembleStage:
             connected = True
             ended = ending(stage)
             for name, decision in decisions.items():
-                # The caller says how it ended.
-                if name not in shown and decision.message != ended:
+                if name not in shown:
                     display.decision(decision, stage.created)
             shown = set(decisions)
+            # The status can be ahead of the Event that tells of the end.
+            if ended is not None and all(d.message != ended for d in decisions.values()):
+                display.decision(_last_decision(stage, ended), stage.created)
             display.stage(stage)
             if ended is not None:
                 return stage
         await asyncio.sleep(_POLL_SECONDS)
+
+
+def _last_decision(stage: EnsembleStage, message: str) -> Decision:
+    stamp = stage.status.completion_time if stage.status else None
+    when = units.timestamp(stamp) if stamp else stage.created
+    return Decision(when, "Failed" if failed(stage) else "Succeeded", message, failed(stage))
 
 
 def ending(stage: EnsembleStage) -> str | None:

@@ -156,16 +156,16 @@ def _header_flaws(data: Any, models: dict[str, type[BaseModel]]) -> Iterator[tup
     if not isinstance(data, dict):
         yield (), "This is not a Kubernetes object. Write a mapping with apiVersion and kind."
         return
-    kind, version, choices = data.get("kind"), data.get("apiVersion"), " or ".join(models)
+    kind, version, choices = data.get("kind"), data.get("apiVersion"), ", ".join(models)
     if not isinstance(kind, str) or not kind:
-        yield ("kind",), f"This field is required. Give the object's kind, such as {choices}."
+        yield ("kind",), f"This field is required. Add it. This command takes {choices}."
     elif _is_foreign(data):
         return
     elif kind not in models:
         if guess := nearest(kind, models, cutoff=0.6 if "/" in str(version) else 0.8):
             yield ("kind",), f'There is no kind "{kind}". Did you mean "{guess}"?'
         elif "/" in str(version):
-            yield ("kind",), f'This command takes no kind "{kind}". Write {choices}.'
+            yield ("kind",), f'This command takes no kind "{kind}". It takes {choices}.'
         elif version is None:
             yield ("apiVersion",), "This field is required. Add it."
     elif version is None and issubclass(models[kind], Resource):

@@ -29,12 +29,12 @@ class Display(Protocol):
 
 
 @contextlib.contextmanager
-def display(output: options.Format) -> Iterator[Display]:
+def display(output: options.Format, *, transient: bool = False) -> Iterator[Display]:
     console = Console(highlight=False)
     if output is options.Format.JSON:
         yield Json()
     elif sys.stdout.isatty() and not console.is_dumb_terminal:
-        with Live(console=console, auto_refresh=False) as live:
+        with Live(console=console, auto_refresh=False, transient=transient) as live:
             yield Redrawn(live)
     else:
         yield Lines()

@@ -29,5 +29,6 @@ def watch(
     if following.failed(stage):
         raise CommandError(f'The stage "{name}" failed. {following.ending(stage)}')
     if output is options.Format.TEXT and stage.status:
-        deadline = [c.message for c in stage.status.conditions if c.type == "DeadlineMet"]
-        print(following.ending(stage), *deadline)
+        for condition in stage.status.conditions:
+            if condition.type == "DeadlineMet":
+                print(condition.message)

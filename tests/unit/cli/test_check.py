@@ -61,6 +61,12 @@ def test_json_has_the_problems_and_the_objects_with_their_defaults(stretto):
     assert result["objects"][0]["spec"]["startupTime"] == "60s"
 
 
+def test_a_scenarios_world_is_checked_too(stretto):
+    world = f"{STAGE}---\napiVersion: stretto.dev/v1alpha1\nkind: World\nspec:\n  memberWork: [1]\n"
+    assert stretto("check", "-f", "-", stdin=world) == (0, "EnsembleStage case is valid.\n", "")
+    assert 'mean "memberWork"' in stretto("check", "-f", "-", stdin=world.replace("rWork", "rWrk")).err
+
+
 def test_a_file_with_nothing_to_check_does_not_pass(stretto):
     run = stretto("check", "-f", "-", stdin="# empty\n")
     assert run.code == 1

@@ -49,7 +49,7 @@ def run(directory: Path, members: int, deadline: int | None, share: float | None
             deadline = _measure(local, folder, programs, pools, members, share)
         _heading(f"Running {_count(members, 'member')}, due in {units.span(deadline)}")
         _apply(local, folder.write("stage.yaml", specs.stage(_STAGE, members, deadline).encode()))
-        with progress.display(options.Format.TEXT) as display:
+        with progress.display(options.Format.TEXT, transient=True) as display:
             stage, trace = asyncio.run(_follow(local, _STAGE, display))
     finally:
         cluster.down(local.directory)
