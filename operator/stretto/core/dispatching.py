@@ -4,6 +4,7 @@ import math
 
 from stretto.core import attempts, grants, workers
 from stretto.core.members import State
+from stretto.core.planning.plan import Pace
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
 
@@ -40,7 +41,7 @@ def feed_idle(stage: Stage, now: float) -> None:
     """Free workers choose first, then the faster."""
     paces = stage.plan.paces
     for worker in sorted(
-        stage.idle.values(), key=lambda w: (not w.tariff.free, paces.get(w.pool, 0))
+        stage.idle.values(), key=lambda w: (not w.tariff.free, paces.get(w.pool, ()))
     ):
         feed(stage, worker, now)
 
@@ -84,8 +85,10 @@ def _start_benchmark(stage: Stage, worker: Worker, now: float) -> bool:
 
 def _benchmark_seconds(stage: Stage, worker: Worker, member: int) -> float:
     fraction = stage.spec.benchmark.fraction if stage.spec.benchmark else 0
-    pace = stage.plan.paces.get(worker.pool, math.inf)
-    return float(1.5 * fraction * pace * stage.members.order.typical[member])
+    pace = stage.plan.paces.get(worker.pool)
+    if pace is None:
+        return math.inf
+    return float(1.5 * fraction * pace.likely * stage.members.order.mean[member])
 
 
 def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
@@ -96,25 +99,25 @@ def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
         member = _fitting(stage, worker, member, pace, now)
         if member is None:
             return False
-        expected_end = now + pace * float(stage.members.order.typical[member])
+        expected_end = now + pace.likely * float(stage.members.order.mean[member])
         grants.extend(stage, worker, min(expected_end, worker.lease.end), now)
     attempts.start(stage, worker, member, now, benchmark=False)
     return True
 
 
-def _fitting(stage: Stage, worker: Worker, first: int, pace: float, now: float) -> int | None:
+def _fitting(stage: Stage, worker: Worker, first: int, pace: Pace, now: float) -> int | None:
     """The longest member that the worker has time for, and would not finish needlessly late."""
     order = stage.members.order
     end = min(worker.lease.end - LEAVE_EARLY, grants.reach(stage, worker, now) - grants.SHUTDOWN)
     # A new worker is as good as one of its pool gets, so it tries what none has time for.
     if worker.ready is not None and now - worker.ready > (worker.lifetime or 0) / 20:
         end = min(end, worker.expires)
-    room = (end - now) / pace
+    room = (end - now) / pace.likely
     if not worker.lease.cut:
         # Running over will be paid for or lost, so leave a margin for it.
-        room *= math.sqrt(order.typical[first] / order.high[first])
-    high = (stage.plan.finish_by.get(worker.pool, math.inf) - now) / pace
-    pieces = room / order.typical[first]
+        room *= math.sqrt(order.mean[first] / order.high[first])
+    high = (pace.finish_by - now) / pace.wary
+    pieces = room / order.mean[first]
     if 1 < pieces < 4:
         # A few equal members fill the time that is left; long ones first would leave a gap.
         member = stage.members.longest_within(room / math.ceil(pieces), high)

@@ -63,8 +63,8 @@ class Members:
         self._head = place
         return int(self.order.members[place])
 
-    def longest_within(self, typical: float, high: float) -> int | None:
-        """The first waiting member whose work is typically, and at worst, no more than this."""
+    def longest_within(self, mean: float, high: float) -> int | None:
+        """The first waiting member whose work is on average, and at worst, no more than this."""
         queue = self.order.members[np.frombuffer(self._queue, dtype=np.bool_)]
-        fitting = queue[(self.order.typical[queue] <= typical) & (self.order.high[queue] <= high)]
+        fitting = queue[(self.order.mean[queue] <= mean) & (self.order.high[queue] <= high)]
         return int(fitting[0]) if len(fitting) else None

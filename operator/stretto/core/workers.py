@@ -59,14 +59,14 @@ def release(stage: Stage, worker: Worker, now: float, why: str | None = None) ->
     if worker.released is None:
         if why is not None:
             stage.let_go[worker.pool, why] += 1
+        if worker.running:
+            stage.replan_by(now)
         _withdraw(stage, worker, now, "cancelled")
         stage.out.append(ReleaseWorker(stage.uid, worker.name))
         stage.wake_by(now + LEAVING)
 
 
 def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> None:
-    if worker.running:
-        stage.replan_by(now)
     for attempt in list(worker.running):
         attempts.end(stage, worker, attempt, now, outcome)
     attempts.orphan_publications(stage, worker)
@@ -192,4 +192,7 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
         again = " What it was running starts again, at no cost in retries." * bool(members)
         message = f"Worker {worker.name} was lost{cause.rstrip('.')}.{again}"
         stage.announce(event.time, "WorkerLost", message, warning=True)
-        stage.replan_by(event.time)
+        # The plan has allowed for losses on a preemptible pool, so several can share a new one.
+        pool, plan = stage.pools.get(worker.pool), stage.plan
+        expected = pool is not None and pool.resource.spec.preemptible and bool(stage.workers)
+        stage.replan_by((plan.made + plan.review_at) / 2 if expected else event.time)

@@ -13,12 +13,17 @@ from stretto.core.planning.snapshot import Running, Snapshot
 
 _FUTURES, _FUTURES_WHEN_LARGE = 300, 80
 _LARGE = 1000
+# For what no estimate covers: the model's own errors, and the seconds that acting takes.
+_RESERVE_SHARE, _LEAST_RESERVE = 0.007, 2.0
 
 
 class Beliefs:
     def __init__(self, snapshot: Snapshot, runtimes: Runtimes, arrivals: list[Arrivals]) -> None:
         self.snapshot, self.runtimes, self.arrivals = snapshot, runtimes, arrivals
         self.now = snapshot.time
+        allowed = (snapshot.deadline or 0.0) - snapshot.started
+        self.reserve = max(_RESERVE_SHARE * allowed, min(_LEAST_RESERVE, 0.04 * allowed), 0.0)
+        """The time before the deadline that no plan counts on."""
         # The same draws in every pass, so that a plan changes only when the facts do.
         self.random = np.random.default_rng(snapshot.seed)
         attempts = [(w.pool, attempt) for w in snapshot.workers for attempt in w.running]

@@ -70,7 +70,7 @@ def screening(beliefs: Beliefs) -> Screening:
     mean, chance = typical * runtimes.shape.mean, max(tolerated_risk(beliefs) / slots, 1e-4)
     worst = typical * runtimes.shape.exceeded_with(chance)
     worst_if_known = typical * runtimes.screened_shape.exceeded_with(chance)
-    worst_if_known *= runtimes.shape.exceeded_with(0.8)
+    worst_if_known *= runtimes.shape.exceeded_with(0.8) ** runtimes.told
 
     # Those that would start too late for their worst case, and a wave more to be in good time.
     exposed = math.ceil(slots * (worst / mean + 1))
@@ -82,7 +82,7 @@ def screening(beliefs: Beliefs) -> Screening:
         if hold.offer.tariff.free or hold.offer.coarse
     )
     rented = market.need + idle_rate * worst * pace
-    saving = min(idle_rate * (worst - worst_if_known) * pace, rented)
+    saving = min(idle_rate * (worst - worst_if_known) * pace * runtimes.told, rented)
     pays = saving > max(_RETURN * cost, _NOTICEABLE * rented)
     # Or else the worst case is so long that no number of workers would make it safe.
     rescues = rented > 0 and worst > max(2 * worst_if_known, (deadline - beliefs.now) / pace / 2)

@@ -9,79 +9,105 @@ import numpy as np
 from stretto.core.planning.market import Market
 from stretto.core.planning.offers import Offer
 from stretto.core.planning.plan import Floats
+from stretto.core.planning.schedule import Shift
 from stretto.core.planning.steering import Course
 
 # A pool whose pace is less sure than this, as a logarithm, is unmeasured.
 _UNMEASURED = 0.15
 # A trial must promise this many times its price: the promise rests on a guess, the price does not.
 _RETURN = 2.0
+# The share of today's doubt that waiting will clear up.
+_LEARNABLE = 0.8
 
 
 class Exploration(NamedTuple):
     # The pools to rent one worker on, with what that is expected to save.
     trials: dict[int, float]
-    # The share of the planned new workers to request now.
-    share: float
+    # The work for which no workers are requested yet, since it may turn out not to need them.
+    held_back: float
 
 
 def explore(course: Course) -> Exploration:
     market, purchase = course.market, course.schedule.purchase
     beliefs = market.beliefs
-    snapshot, doubt = beliefs.snapshot, beliefs.runtimes.relative_doubt
     new = {
-        o.pool: o for o in market.offers if not o.worker and not o.tariff.free and o.work(o.horizon)
-    }
-    unmeasured = {
-        index
-        for index in new
-        if doubt[index] > _UNMEASURED
-        and not snapshot.pools[index].benchmarks
-        and not beliefs.runtimes.finished[index]
+        offer.pool: offer
+        for offer in market.offers
+        if not offer.worker and not offer.tariff.free and offer.work(offer.horizon)
     }
     planned = [s for s in course.schedule.shifts if s.offer in new.values()]
-    if not unmeasured or not planned or market.need <= 0:
-        return Exploration({}, 1.0)
-
-    prices = _prices(market, new)
-    under_way = {w.pool for w in snapshot.workers} & unmeasured
-    known = (set(new) - unmeasured) | under_way
-    blind = _best(prices, set(new) - unmeasured)
-    trials: dict[int, float] = {}
+    if not planned:
+        return Exploration({}, 0.0)
     main = max(planned, key=lambda shift: shift.workers * shift.offer.work(shift.end))
-    if main.offer.pool not in known and (main.workers > 1 or main.requested <= beliefs.now):
-        # It is needed anyway, so trying it first costs nothing.
-        trials[main.offer.pool] = 0.0
-        known.add(main.offer.pool)
-    budget = market.budget / 4
-    while candidates := sorted(set(new) - known):
-        before = _best(prices, known)
-        gains = {p: float((before - _best(prices, known | {p})).mean()) for p in candidates}
-        pool = max(candidates, key=lambda p: gains[p] * purchase.work / _outlay(market, new[p]))
-        outlay, saving = _outlay(market, new[pool]), gains[pool] * purchase.work
-        if outlay > budget or saving < _RETURN * _waste(market, new[pool], prices[pool], before):
-            known.add(pool)
-            del prices[pool]
-            continue
-        trials[pool], budget = saving, budget - outlay
-        known.add(pool)
+    trials, awaited, saved_share = _trials(course, new, main)
 
-    awaited = under_way | set(trials)
-    if not awaited:
-        return Exploration({}, 1.0)
-    delay = max(_time_to_learn(market, pool) for pool in awaited)
-    later = Market(beliefs, market.target, market.overhang, delay=delay)
-    delayed = later.buy(purchase.work)
-    penalty = 1.0 if delayed.shortfall or course.due is None else 0.0
-    penalty = max(penalty, delayed.cost / max(purchase.cost, 1e-12) - 1)
-    penalty -= 1 - float(_best(prices, known & set(prices)).mean() / blind.mean())
-    if penalty <= 0:
-        return Exploration(trials, 0.0)
-    if main.offer.coarse:
+    # What is not rented now can be rented once more is known: when the trials have reported, or
+    # else when there are twice as many measurements as now.
+    window = main.offer.horizon - main.offer.start
+    delay = min(max(beliefs.now - beliefs.snapshot.started, main.offer.member), window / 4)
+    delay = max((_time_to_learn(market, pool) for pool in awaited), default=delay)
+    delayed = Market(beliefs, market.target, market.overhang, delay=delay).buy(purchase.work)
+    penalty = max(delayed.cost / max(purchase.cost, 1e-12) - 1, 0)
+    if delayed.shortfall or (course.due is None and not main.offer.coarse):
+        penalty = 1.0
+    elif awaited and penalty <= saved_share:
+        return Exploration(trials, math.inf)
+    elif main.offer.coarse:
         # Most of the money will be spent before they report, so only the main pool's counts.
         trials = {pool: saving for pool, saving in trials.items() if pool == main.offer.pool}
     # A worker too many wastes its price, and one too few the penalty of renting it late.
-    z = NormalDist().inv_cdf(min(penalty / (1 + penalty), 0.5))
-    return Exploration(trials, math.exp(z * doubt[main.offer.pool]))
+    penalty = max(penalty - saved_share, delay / max(window, delay))
+    caution = -NormalDist().inv_cdf(min(penalty / (1 + penalty), 0.5))
+    return Exploration(trials, caution * _LEARNABLE * _doubt(course))
+
+
+def _doubt(course: Course) -> float:
+    """The standard deviation of the work that the planned workers will get through."""
+    beliefs = course.market.beliefs
+    work = np.zeros(len(beliefs.snapshot.pools))
+    for shift in course.schedule.shifts:
+        work[shift.offer.pool] += shift.workers * shift.offer.work(shift.end)
+    return float((beliefs.pace_errors @ work).std())
+
+
+def _trials(
+    course: Course, new: dict[int, Offer], main: Shift
+) -> tuple[dict[int, float], set[int], float]:
+    """The trials to start, all those that will then be under way, and the share they may save."""
+    market, work = course.market, course.schedule.purchase.work
+    beliefs = market.beliefs
+    unmeasured = {
+        index
+        for index in new
+        if beliefs.runtimes.relative_doubt[index] > _UNMEASURED
+        and not beliefs.snapshot.pools[index].benchmarks
+        and not beliefs.runtimes.finished[index]
+    }
+    if not unmeasured or market.need <= 0:
+        return {}, set(), 0.0
+    prices, measured = _prices(market, new), set(new) - unmeasured
+    awaited = {worker.pool for worker in beliefs.snapshot.workers} & unmeasured
+    trials: dict[int, float] = {}
+    if main.offer.pool in unmeasured - awaited and (
+        main.workers > 1 or main.start <= main.offer.start
+    ):
+        # It is needed anyway, so trying it first costs nothing.
+        trials[main.offer.pool] = 0.0
+    budget, candidates = market.budget / 4, sorted(unmeasured - awaited - set(trials))
+    while candidates:
+        known = measured | awaited | set(trials)
+        before = _best(prices, known)
+        savings = {
+            p: work * float((before - _best(prices, known | {p})).mean()) for p in candidates
+        }
+        pool = max(candidates, key=lambda p: savings[p] / _outlay(market, new[p]))
+        candidates.remove(pool)
+        outlay, waste = _outlay(market, new[pool]), _waste(market, new[pool], prices[pool], before)
+        if outlay <= budget and savings[pool] > _RETURN * waste:
+            trials[pool], budget = savings[pool], budget - outlay
+    awaited |= set(trials)
+    informed, blind = _best(prices, measured | awaited), _best(prices, measured)
+    return trials, awaited, 1 - float(informed.mean() / blind.mean())
 
 
 def _prices(market: Market, new: dict[int, Offer]) -> dict[int, Floats]:

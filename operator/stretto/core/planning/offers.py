@@ -30,6 +30,8 @@ class Offer:
     coarse: bool
     # Whether it should stop at its horizon, even if members are left.
     retreats: bool
+    # Whether it is to be had only once other stages have ended.
+    later: bool = False
 
     def work(self, end: float) -> float:
         return self.rate * max(min(end, self.horizon) - self.start, 0.0)
@@ -70,7 +72,8 @@ def offers(beliefs: Beliefs, target: float, overhang: float, delay: float = 0.0)
         if pool.tariff.free:
             later = min(pool.later, useful - max(count, 0))
             if later > 0 and pool.later_at < target:
-                found.append(terms[index].new(later, max(pool.later_at, beliefs.now + 1)))
+                found.append(terms[index].new(later, max(pool.later_at, beliefs.now)))
+                found[-1].later = True
         elif beliefs.arrivals[index].overdue:
             continue
         if count > 0:
@@ -86,6 +89,7 @@ class _Terms:
         self.pool, self.arrivals = beliefs.snapshot.pools[index], beliefs.arrivals[index]
         pace = float(beliefs.runtimes.paces[index])
         self.member, self.last = beliefs.member_seconds(index), beliefs.last_work * pace
+        self.wary = beliefs.last_work * float(beliefs.runtimes.wary_paces[index])
         self.slot_rate = beliefs.efficiency(index) / pace
         self.horizon = target - overhang * pace
         # Work that is lost near the end must have time to run again on a safe pool.
@@ -116,7 +120,7 @@ class _Terms:
         start: float,
     ) -> Offer:
         # Members are not divisible: it does at least one, if it has the time, or else none.
-        has_time = start + self.last * (2 if self.retreats else 1) <= self.target
+        has_time = start + self.wary + self.last * self.retreats <= self.target
         horizon = max(self.horizon, start + self.last) if has_time else start
         coarse = not tariff.free and tariff.increment > max(
             self.member / 2, (self.target - self.now) / 50

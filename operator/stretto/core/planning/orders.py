@@ -27,21 +27,24 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
         for w in beliefs.snapshot.workers
         if w.ready is not None or not beliefs.arrivals[w.pool].overdue
     )
-    new = [s for s in course.schedule.shifts if s.offer.worker is None]
-    for shift in sorted(new, key=lambda s: (-s.offer.rate / s.offer.slots, -s.end)):
-        offer, count = shift.offer, shift.workers
-        if offer.tariff.free:
-            if offer.billed_from > beliefs.now and pools[offer.pool].later:
-                continue
-            count = min(count, math.ceil(unserved / offer.slots))
+    new = [shift for shift in course.schedule.shifts if shift.offer.worker is None]
+    free = [shift for shift in new if shift.offer.tariff.free]
+    for offer, count, *_, lease in sorted(free, key=lambda s: -s.offer.rate / s.offer.slots):
+        count = min(count, math.ceil(unserved / offer.slots))
+        if count > 0 and not offer.later:
+            found.append(Request(pools[offer.pool].name, count, lease))
             unserved -= count * offer.slots * (not beliefs.arrivals[offer.pool].overdue)
-        elif shift.start > offer.start or (offer.coarse and _better_can_wait(course, offer)):
-            count = 0
-        else:
-            held = sum(w.pool == offer.pool for w in beliefs.snapshot.workers)
-            count = min(count, round(exploration.share * (count + held)) - held)
-        if count > 0:
-            found.append(Request(pools[offer.pool].name, count, shift.lease))
+
+    held_back = exploration.held_back
+    priced = [shift for shift in new if not shift.offer.tariff.free]
+    for shift in sorted(priced, key=lambda s: (-s.start + s.offer.start, s.offer.work(s.end))):
+        offer, each = shift.offer, shift.offer.work(shift.end - shift.start + shift.offer.start)
+        waiting = round(min(max(held_back, 0) / each, shift.workers))
+        if shift.start > offer.start or (offer.coarse and _better_can_wait(course, offer)):
+            waiting = shift.workers
+        held_back -= waiting * each
+        if waiting < shift.workers:
+            found.append(Request(pools[offer.pool].name, shift.workers - waiting, shift.lease))
     for pool in exploration.trials:
         if all(request.pool != pools[pool].name for request in found):
             found.append(Request(pools[pool].name, 1))
@@ -128,7 +131,11 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
         slower = float(sorted(finish)[len(finish) // 2]) - beliefs.now
         instead = f" instead of {units.span(slower)}" if slower < 1e9 else ""
         return f"with them it ends in {units.span(outlook.finish - beliefs.now)}{instead}, {price}"
+    deadline = beliefs.snapshot.deadline or course.due
+    without_them = (finish <= deadline).mean()
+    if without_them >= min(beliefs.snapshot.confidence, outlook.probability):
+        return f"the margin before the deadline was wearing thin, and they restore it, {price}"
     return (
-        f"without them the chance of finishing in the {units.span(course.due - beliefs.now)} that "
-        f"are left is {(finish <= course.due).mean():.0%}; with them {outlook.probability:.0%}, {price}"
+        f"without them the chance of finishing in the {units.span(deadline - beliefs.now)} that "
+        f"are left is {without_them:.0%}; with them {outlook.probability:.0%}, {price}"
     )

@@ -25,11 +25,20 @@ class Lease(NamedTuple):
 
 
 class Order(NamedTuple):
-    """Members in the order to start them, and each one's work: its median, and at worst."""
+    """Members in the order to start them, and each one's work: its mean, and at worst."""
 
     members: Ints
-    typical: Floats
+    mean: Floats
     high: Floats
+
+
+class Pace(NamedTuple):
+    """The seconds that a unit of work takes on a pool: most likely, and to be safe."""
+
+    likely: float
+    wary: float
+    # A member that may not end by this time is left to a faster worker.
+    finish_by: float
 
 
 class Request(NamedTuple):
@@ -63,10 +72,7 @@ class Plan:
     screening: tuple[int, ...] = ()
     # The rest is known from the first estimate on.
     order: Order | None = None
-    # By pool: the seconds that a unit of work takes, and the time by which a member that starts
-    # there must be sure to end, or be left to a faster worker.
-    paces: Mapping[str, float] = field(default_factory=dict)
-    finish_by: Mapping[str, float] = field(default_factory=dict)
+    paces: Mapping[str, Pace] = field(default_factory=dict)
     runtimes: Mapping[str, Spread] = field(default_factory=dict)
     # How many times longer a benchmark takes than its fraction of a member, once that is known.
     benchmark_excess: float | None = None

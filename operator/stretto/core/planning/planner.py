@@ -10,7 +10,7 @@ from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
-from stretto.core.planning.plan import Outlook, Plan
+from stretto.core.planning.plan import Outlook, Pace, Plan
 from stretto.core.planning.snapshot import Snapshot
 from stretto.core.planning.steering import Course, even_market, steer
 
@@ -61,13 +61,12 @@ def plan(snapshot: Snapshot) -> Plan:
     )
     if not estimates.firm:
         return made
-    names = [pool.name for pool in snapshot.pools]
+    paces = np.array([estimates.paces, estimates.wary_paces, course.schedule.finish_by]).T.tolist()
     compared = estimates.finished.any() and len(estimates.fit.benchmarked)
     return replace(
         made,
         order=estimates.order,
-        paces=dict(zip(names, estimates.paces.tolist(), strict=True)),
-        finish_by=dict(zip(names, course.schedule.finish_by, strict=True)),
+        paces={pool.name: Pace(*row) for pool, row in zip(snapshot.pools, paces, strict=True)},
         runtimes=estimates.lessons(snapshot),
         benchmark_excess=math.exp(estimates.fit.bias) if compared else None,
     )
@@ -118,6 +117,7 @@ def _review_at(course: Course, outlook: Outlook | None) -> float:
     interval = max(
         min(rest / _REVIEWS_OF_REST, now - snapshot.started), member / _REVIEWS_OF_MEMBER
     )
+    interval = max(interval, beliefs.reserve / 2)
     times = [now + min(interval, max(_LONGEST_REVIEW, member / _REVIEWS_OF_MEMBER))]
     times += [
         shift.requested

@@ -1,6 +1,6 @@
 """Fits one Bayesian linear model to the logarithms of all runtimes:
 
-    log seconds = pace[pool] + exponent * log weight + member's own deviation
+    log seconds = pace[pool] + curve(log weight) + member's own deviation
                   + (benchmark bias + benchmark's error, if it is a benchmark)
 
 Two runs of one member share its deviation, so their difference measures pools against each other
@@ -9,8 +9,10 @@ far better than their number suggests. An attempt that has not ended enters as a
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stretto.api.pool import Spread
 from stretto.core.planning import changes
@@ -23,7 +25,10 @@ from stretto.core.planning.snapshot import Snapshot
 _CORE_SCALING, _CORE_SCALING_SPREAD = 0.85, 0.2  # speed grows as this power of the cores
 _POOL_SPREAD = 0.3  # between machines with as many cores
 _MEMBER_SPREAD, _WEIGHTED_SPREAD = 0.4, 0.25
-_EXPONENT_SPREAD = 0.3
+# The curve is a line of slope 1 that may bend at these quantiles of the weights: they are guesses,
+# and those of the short members, which run last, may be off in another way than the others.
+_SLOPE_SPREAD, _BEND_SPREAD = 0.2, 0.25
+_BENDS = (0.08, 0.2, 0.4, 0.65)
 _BIAS_SPREAD, _BENCHMARK_ERROR = 0.2, 0.15
 _RERUN_SPREAD = 0.05  # between two runs of the same thing
 _NEW_STAGE_SPREAD, _SAME_PROGRAM_SPREAD, _OTHER_PROGRAM_SPREAD = 0.25, 0.1, 0.25
@@ -34,8 +39,10 @@ _PRIOR_COUNT = 2
 @dataclass(frozen=True)
 class Fit:
     log_paces: Floats
+    # Of the time that the members that are waiting would take on each pool.
     covariance: Floats
-    exponent: float
+    # By member: the logarithm of its work, going by its weight.
+    log_work: Floats
     bias: float
     sigma: float
     benchmark_error: float
@@ -72,19 +79,27 @@ def fit(snapshot: Snapshot, evidence: Evidence) -> Fit:
     return model.result(found)
 
 
+def _thinned(values: NDArray[Any]) -> NDArray[Any]:
+    return values[:: len(values) // 5000 + 1]
+
+
 class _Model:
-    """The columns are each pool's pace, each pool's offset before it changed, then three more."""
+    """The columns are each pool's pace, each pool's offset before it changed, the benchmark
+    bias, the difference from earlier stages, and the curve's terms."""
 
     def __init__(self, snapshot: Snapshot, evidence: Evidence) -> None:
         self.evidence = e = evidence
         self.pools = pools = len(snapshot.pools)
-        self.exponent, self.bias, self.stage_shift = range(2 * pools, 2 * pools + 3)
+        self.bias, self.stage_shift, self.curve = range(2 * pools, 2 * pools + 3)
         self.changed_at: dict[int, float] = {}
-        self.log_weight = np.log(snapshot.weights[e.member])
+        self.log_weights, self.waiting = np.log(snapshot.weights), snapshot.waiting
+        weighted = bool(np.ptp(self.log_weights))
+        self.bends = np.quantile(_thinned(self.log_weights), _BENDS if weighted else [])
+        self.columns = self.curve + 1 + len(self.bends)
         self.own_history, self.history = best_history(snapshot)
         self.log_cores = np.log([pool.cores for pool in snapshot.pools])
 
-        self.prior_sigma = _WEIGHTED_SPREAD if np.ptp(snapshot.weights) else _MEMBER_SPREAD
+        self.prior_sigma = _WEIGHTED_SPREAD if weighted else _MEMBER_SPREAD
         if self.own_history:
             self.prior_sigma = max(max(s.sigma for s in self.history.values()), _RERUN_SPREAD)
         self.sigma, self.error, self.bias_spread = self.prior_sigma, _BENCHMARK_ERROR, _VAGUE
@@ -110,13 +125,18 @@ class _Model:
         # Benchmarked members are started for being long, so their lower bounds would mislead.
         self.ignored = self.bound & np.isin(e.member, self.benchmarked)
 
+    def _terms(self, log_weights: Floats) -> Floats:
+        """The curve's columns. A bend changes the slope below it, and all are 0 at a weight of 1."""
+        bent = np.minimum(log_weights[:, None] - self.bends, 0) - np.minimum(-self.bends, 0)
+        return np.column_stack([log_weights, bent])
+
     def _design(self) -> Floats:
         e = self.evidence
-        x = np.zeros((len(e.kind), 2 * self.pools + 3))
+        x = np.zeros((len(e.kind), self.columns))
         x[np.arange(len(x)), e.pool] = 1
         for pool, time in self.changed_at.items():
             x[:, self.pools + pool] = (e.pool == pool) & (e.start < time)
-        x[:, self.exponent] = self.log_weight
+        x[:, self.curve :] = self._terms(self.log_weights[e.member])
         x[:, self.bias] = e.kind == Kind.BENCHMARK
         return x
 
@@ -126,11 +146,12 @@ class _Model:
         # What this stage shows of itself soon outweighs what the last one did.
         fresh = self.own_history and (self.evidence.kind == Kind.WHOLE).sum() < 3
         spreads = [_POOL_SPREAD] * n + [changes.SIZE] * n
-        spreads += [_EXPONENT_SPREAD, self.bias_spread, _NEW_STAGE_SPREAD if fresh else _VAGUE]
+        spreads += [self.bias_spread, _NEW_STAGE_SPREAD if fresh else _VAGUE]
+        spreads += [_SLOPE_SPREAD] + [_BEND_SPREAD] * len(self.bends)
         covariance = np.diag(np.square(spreads))
         covariance[:n, :n] += _VAGUE**2 + _CORE_SCALING_SPREAD**2 * np.outer(cores, cores)
         mean = np.zeros(len(covariance))
-        mean[:n], mean[self.exponent] = -_CORE_SCALING * cores, 1
+        mean[:n], mean[self.curve] = -_CORE_SCALING * cores, 1
         precision = np.linalg.inv(covariance)
         pull = precision @ mean
         drift = _SAME_PROGRAM_SPREAD if self.own_history else _OTHER_PROGRAM_SPREAD
@@ -208,7 +229,11 @@ class _Model:
 
     def result(self, suspected: dict[int, changes.Change]) -> Fit:
         n, e = self.pools, self.evidence
-        log_paces, covariance = self.theta[:n].copy(), self.covariance[:n, :n].copy()
+        view = np.eye(n, self.columns)
+        if len(self.waiting):
+            waiting = self.log_weights[_thinned(self.waiting)]
+            view[:, self.curve :] = np.average(self._terms(waiting), 0, np.exp(waiting))
+        log_paces, covariance = self.theta[:n].copy(), view @ self.covariance @ view.T
         for pool, (probability, _, shift) in suspected.items():
             log_paces[pool] += probability * shift
             covariance[pool, pool] += probability * (1 - probability) * shift**2
@@ -218,7 +243,7 @@ class _Model:
         return Fit(
             log_paces,
             covariance,
-            float(self.theta[self.exponent]),
+            self._terms(self.log_weights) @ self.theta[self.curve :],
             float(self.theta[self.bias]),
             self.sigma,
             self.error,

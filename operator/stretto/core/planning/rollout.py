@@ -28,6 +28,8 @@ class Recourse(NamedTuple):
 
     obtainable: float = 0.0
     releasable: float = 0.0
+    # The last time at which more can be rented to any purpose.
+    until: float = 0.0
     # How much later than planned the work may run before a later plan would add any.
     slack: float = 0.0
 
@@ -56,7 +58,9 @@ class Rollouts:
         self._factors = [np.exp(shape.at(self._scores)) for shape in shapes]
         self._efficiency = np.array([beliefs.efficiency(p) for p in range(len(runtimes.paces))])
         work = runtimes.mean[runtimes.queue]
-        variation = np.where(runtimes.screened[runtimes.queue], *(s.variation for s in shapes[::-1]))
+        variation = np.where(
+            runtimes.screened[runtimes.queue], *(s.variation for s in shapes[::-1])
+        )
         self._work_before = np.concatenate([[0], np.cumsum(work)])
         self._variance_before = np.concatenate([[0], np.cumsum(variation * work**2)])
 
@@ -98,7 +102,7 @@ class Rollouts:
         members, repeats = last, np.full(count, max(each, 1.0))
         errors = beliefs.pace_errors[:futures]
         if recourse.obtainable:
-            errors = errors * self._left_unknown(schedule)
+            errors = errors * self._left_unknown(schedule, recourse.until)
         paces, free_at, starts, pools = runtimes.paces * np.exp(errors), slots.free_at, [], []
 
         if early:
@@ -130,7 +134,9 @@ class Rollouts:
         recent = runtimes.queue[max(early - count, 0) : early]
         # A lease is filled to its end with members that fit it.
         latest = slots.latest_starts(self.beliefs, recent[-1:])[0]
-        latest += np.isfinite(slots.end) * 0.4 * runtimes.mean[recent[-1]] * runtimes.paces[slots.pool]
+        latest += (
+            np.isfinite(slots.end) * 0.4 * runtimes.mean[recent[-1]] * runtimes.paces[slots.pool]
+        )
         # A slot is caught at a random point of a member, which is likelier to be a long one.
         screened = bool(runtimes.screened[recent].mean() > 0.5)
         shape = runtimes.screened_shape if screened else runtimes.shape
@@ -171,13 +177,12 @@ class Rollouts:
             drained = solve(np.maximum(work - made_up, 0))
         return drained, before + busy(drained)
 
-    def _left_unknown(self, schedule: Schedule) -> Floats:
-        """By pool: the share of today's doubt that remains when more can last be rented."""
+    def _left_unknown(self, schedule: Schedule, until: float) -> Floats:
+        """By pool: the share of today's doubt that remains at this time."""
         beliefs, runtimes = self.beliefs, self.beliefs.runtimes
         timed = np.zeros(len(runtimes.paces))
         for offer, workers, _, start, end, _ in schedule.shifts:
-            chance = offer.horizon - beliefs.arrivals[offer.pool].startup - offer.member
-            if (seconds := min(end, chance) - start) > 0:
+            if (seconds := min(end, until) - start) > 0:
                 timed[offer.pool] += workers * offer.slots * seconds / offer.member
                 timed[offer.pool] += 2 * (beliefs.snapshot.fraction is not None)
         noise = runtimes.fit.sigma**2 / (timed + 1e-9)

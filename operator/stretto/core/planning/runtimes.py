@@ -22,6 +22,8 @@ _WORST = 0.005
 # predicts, or once this share of the time to the deadline has gone on waiting for that.
 _BORNE_OUT = 0.4
 _WAIT_SHARE = 0.05
+# However well they are measured, paces may drift by this much.
+_DRIFT = 0.03
 
 
 class Runtimes:
@@ -32,12 +34,13 @@ class Runtimes:
         self.finished = np.bincount(found.pool[found.kind == Kind.WHOLE], None, len(snapshot.pools))
         self.shape = Shape.fit(fit.deviations, fit.whole, fit.sigma)
 
-        told = fit.sigma**2 / (fit.sigma**2 + fit.benchmark_error**2)
+        # The share of a member's deviation that its benchmark reveals.
+        self.told = told = fit.sigma**2 / (fit.sigma**2 + fit.benchmark_error**2)
         self.screened_shape = Shape.normal(1.1 * math.sqrt(told) * fit.benchmark_error)
         self.screened = np.zeros(len(snapshot.weights), dtype=bool)
         self.screened[fit.benchmarked] = True
 
-        self.typical: Floats = snapshot.weights ** min(max(fit.exponent, 0.01), 2)
+        self.typical: Floats = np.exp(fit.log_work)
         self.typical[fit.benchmarked] *= np.exp(told * fit.benchmark_deviations)
         self._waiting = snapshot.waiting
         self._rank()
@@ -45,12 +48,14 @@ class Runtimes:
         self.paces: Floats = np.exp(fit.log_paces)
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
         skew = max(self.shape.variation - fit.sigma**2, 0) / (fit.whole.sum() + 2)
-        self.covariance: Floats = fit.covariance + min(skew, 0.25)
+        self.covariance: Floats = fit.covariance + min(skew, 0.25) + _DRIFT**2
         # How unsure each pool's pace is, beside that of the best-known one.
         variances = np.diag(fit.covariance)
         anchor = int(np.argmin(variances))
         relative = variances + variances[anchor] - 2 * fit.covariance[anchor]
         self.relative_doubt: Floats = np.sqrt(np.maximum(relative, 0))
+        # A member is not risked on the hope that a pool nobody has measured is as fast as it looks.
+        self.wary_paces: Floats = self.paces * np.exp(2 * np.maximum(self.relative_doubt - 0.1, 0))
 
     def _rank(self) -> None:
         self.mean: Floats = self.typical * self._either(self.shape.mean, self.screened_shape.mean)

@@ -24,7 +24,7 @@ class Shift(NamedTuple):
 class Schedule(NamedTuple):
     purchase: Purchase
     shifts: list[Shift]
-    # By pool: see `Plan.finish_by`.
+    # By pool: see `Pace.finish_by`.
     finish_by: list[float]
 
 
@@ -67,7 +67,7 @@ def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
 def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[float]:
     """A slow worker may take a member that it will finish in time, or before a faster one would."""
     beliefs = market.beliefs
-    paces = beliefs.runtimes.paces
+    paces = beliefs.runtimes.wary_paces
     staying = [
         s.offer.pool
         for s in shifts

@@ -31,7 +31,7 @@ class Slots:
         runtimes = beliefs.runtimes
         pace = runtimes.paces[self.pool]
         by_end = self.end - np.outer(runtimes.mean[members], pace)
-        by_finish = self.finish_by - np.outer(runtimes.high[members], pace)
+        by_finish = self.finish_by - np.outer(runtimes.high[members], runtimes.wary_paces[self.pool])
         latest = np.minimum(np.minimum(by_end, by_finish), self.last_start)
         # Were every lease to end with members left, a later plan would extend the longest.
         longest = latest[-1] >= latest[-1].max() - 1e-6

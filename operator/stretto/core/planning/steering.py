@@ -24,6 +24,7 @@ _FASTEST_SLACK = 1.01
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
 _SEARCHES = 7
+_MODEL_ERROR = 0.05
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def steer(beliefs: Beliefs) -> Course:
             if not beliefs.runtimes.firm:
                 return _Search(market, rollouts).course(0.0)
             overhang = max(beliefs.last_high, beliefs.last_work) / 2
-            return _Search(Market(beliefs, deadline, overhang), rollouts).least_sufficient()
+            aim = deadline - min(beliefs.reserve, (deadline - beliefs.now) / 4)
+            return _Search(Market(beliefs, aim, overhang), rollouts).least_sufficient()
     market, purchase = _unsteered(beliefs)
     schedule = arrange(market, purchase, None)
     finish = np.maximum(rollouts.ends(schedule, Recourse()), beliefs.running_end)
@@ -108,6 +110,14 @@ class _Search:
     def __init__(self, market: Market, rollouts: Rollouts) -> None:
         self.market, self.rollouts, self.beliefs = market, rollouts, market.beliefs
         self.most = market.most()
+        self._until = max(
+            (
+                offer.horizon - (offer.start - market.beliefs.now) - 2 * offer.member
+                for offer in market.offers
+                if not offer.worker and not offer.tariff.free
+            ),
+            default=0.0,
+        )
         self._tried: dict[tuple[float, float], tuple[Schedule, float]] = {}
 
     def _try(self, margin: float) -> tuple[Schedule, float]:
@@ -128,7 +138,7 @@ class _Search:
             if s.offer.coarse and s.offer.worker is None and s.start <= s.offer.start
         )
         # A shortfall shows only as the work goes on, when half the time to make it up has gone.
-        return Recourse(max(self.most - bought, 0.0) / 2, max(bought - fixed, 0.0) / 2)
+        return Recourse(max(self.most - bought, 0.0) / 2, max(bought - fixed, 0.0) / 2, self._until)
 
     def _penalty(self, risk: float) -> float:
         """What a risk is worth paying to be rid of. It is finite, so that a risk that no money
@@ -157,7 +167,11 @@ class _Search:
                 enough = margin
             else:
                 too_little = margin
-            if enough - too_little <= 1.01 * close_enough or enough <= lowest or too_little >= highest:
+            if (
+                enough - too_little <= 1.01 * close_enough
+                or enough <= lowest
+                or too_little >= highest
+            ):
                 break
             if enough == math.inf:
                 margin = min(too_little + step, highest)
@@ -179,5 +193,15 @@ class _Search:
             ends = rollouts.ends(schedule, recourse._replace(slack=slack))
         # Where nothing need be bought, the margin is unknown rather than large.
         kept = margin if schedule.purchase.work else min(margin, 0.0)
-        finish = np.maximum(ends, self.beliefs.running_end)
+        finish = np.maximum(self._relaxed(ends, schedule, recourse), self.beliefs.running_end)
         return Course(market, schedule, finish, market.target, kept, strained)
+
+    def _relaxed(self, ends: Floats, schedule: Schedule, recourse: Recourse) -> Floats:
+        """Later plans will know more, and save money by using up margin that proves unneeded."""
+        beliefs, random = self.beliefs, np.random.default_rng(self.beliefs.snapshot.seed)
+        rate = sum(s.workers * s.offer.rate for s in schedule.shifts if s.end == math.inf)
+        room = 2 * recourse.releasable / rate if rate else 0.0
+        slip = random.random(len(ends)) * np.maximum(self.market.target - ends, 0)
+        ends = ends + np.minimum(slip, room)
+        error = np.minimum(beliefs.reserve / 2, _MODEL_ERROR * (ends - beliefs.now))
+        return np.asarray(ends + error * random.standard_normal(len(ends)))
