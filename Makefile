@@ -28,3 +28,17 @@ generate: install
 
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
+
+.PHONY: bench-planner bench-calibration bench-planning-speed paper
+
+bench-planner: install
+	$(BIN)/python -m benchmarks.planner.compare $(ARGS)
+
+bench-calibration: install
+	$(BIN)/python -m benchmarks.planner.calibration $(ARGS)
+
+bench-planning-speed: install
+	$(BIN)/python -m benchmarks.planner.speed $(ARGS)
+
+paper: install
+	$(BIN)/python -m examples.paper.experiment --picture docs/images/paper.png

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from stretto.cli import check, cluster, operator, options, report, simulate, watch
+from stretto.cli import check, cluster, operator, options, plan, report, simulate, watch
 from stretto.cli.demo.command import demo
 from stretto.cli.errors import CommandError
 from stretto.local.errors import LocalError
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(check.check)
+app.command()(plan.plan)
 app.command()(simulate.simulate)
 app.command()(watch.watch)
 app.command()(report.report)

@@ -1,0 +1,128 @@
+"""What the planner would forecast for a stage, and for the same stage with other deadlines."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from stretto.api import units
+from stretto.api.pool import WorkerPool
+from stretto.api.stage import EnsembleStage
+from stretto.core import conditions, events, instructions
+from stretto.core.planning import benchmarks, planner, runtimes
+from stretto.core.planning.arrivals import Arrivals
+from stretto.core.planning.beliefs import Beliefs
+from stretto.core.planning.plan import Note, Outlook
+from stretto.core.planning.snapshot import Snapshot
+from stretto.core.planning.steering import steer
+from stretto.core.reactor import Reactor
+from stretto.core.stage import Stage
+
+Kind = Literal["fastest", "deadline", "unhurried", "free"]
+
+_RUNGS = 7
+# With no free pool to mark the slow end, deadlines go up to this many times the shortest.
+_WIDEST = 8
+_NO_CAP = 1e12
+_ROUND_LENGTHS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 6 * 3600, 86400)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to run the stage. Times are in seconds from its creation."""
+
+    kind: Kind
+    deadline: float | None
+    # None if the stage would not finish.
+    outlook: Outlook | None
+    workers: Mapping[str, int]
+    obstacle: Note | None
+    # Whether it is the stage as it is written.
+    own: bool = False
+
+
+def admit(pools: Iterable[WorkerPool], resource: EnsembleStage) -> tuple[Stage, Snapshot]:
+    """A stage whose members fit the pools, and what the core hands the planner on its arrival."""
+    reactor = Reactor()
+    for pool in pools:
+        reactor.handle(events.PoolSeen(0.0, pool))
+    asked = reactor.handle(events.StageAdded(0.0, "preview", resource))
+    [snapshot] = [i.snapshot for i in asked if isinstance(i, instructions.MakePlan)]
+    return reactor.stages["preview"], snapshot
+
+
+def edited(resource: EnsembleStage, **changes: object) -> EnsembleStage:
+    return resource.model_copy(update={"spec": resource.spec.model_copy(update=changes)})
+
+
+def options(
+    pools: list[WorkerPool], resource: EnsembleStage, deadlines: Iterable[float] = ()
+) -> list[Option]:
+    """From the fastest to the most patient. Without `deadlines`, some are spread between those."""
+    spec = resource.spec
+    budget = _NO_CAP if spec.budget is None else spec.budget
+    own = replace(option(pools, resource), own=True)
+    fastest = option(pools, edited(resource, objective="Fastest", deadline=None, budget=budget))
+    free = option(pools, edited(resource, objective="Cheapest", deadline=None, budget=None))
+    objective = "Cheapest" if spec.objective == "Fastest" else spec.objective
+    between = [
+        option(pools, edited(resource, objective=objective, deadline=units.rfc3339(deadline)))
+        for deadline in set(deadlines) or _ladder(fastest.outlook, free.outlook)
+    ]
+    others = [fastest, *between, *[free] * (free.outlook is not None)]
+    return sorted([own, *(other for other in others if _rank(other) != _rank(own))], key=_rank)
+
+
+def _rank(option: Option) -> tuple[int, float]:
+    order = ("fastest", "deadline", "unhurried", "free").index(option.kind)
+    return order, option.deadline or 0.0 if option.kind == "deadline" else 0.0
+
+
+def option(pools: list[WorkerPool], resource: EnsembleStage) -> Option:
+    stage, snapshot = admit(pools, resource)
+    stage.plan = plan = planner.plan(snapshot)
+    kind: Kind = "unhurried"
+    if stage.deadline is None and resource.spec.budget is None:
+        kind = "free"
+    elif resource.spec.objective == "Fastest":
+        kind = "fastest"
+    elif stage.deadline is not None:
+        kind = "deadline"
+    if plan.outlook is None:
+        return Option(kind, stage.deadline, None, {}, conditions.stalled(stage) or plan.obstacle)
+    return Option(kind, stage.deadline, plan.outlook, _fleet(snapshot), plan.obstacle)
+
+
+def _fleet(snapshot: Snapshot) -> dict[str, int]:
+    """All the workers that the forecast counts on: a plan names only those to ask for at once."""
+    estimates = runtimes.estimate(snapshot)
+    assert estimates is not None
+    arrivals = [Arrivals(snapshot, index) for index in range(len(snapshot.pools))]
+    beliefs = Beliefs(snapshot, estimates, arrivals)
+    if len(screened := benchmarks.screening(beliefs).eventually):
+        beliefs = Beliefs(snapshot, estimates.once_screened(screened), arrivals)
+    counts: Counter[int] = Counter()
+    for shift in steer(beliefs).schedule.shifts:
+        counts[shift.offer.pool] += shift.workers
+    return {
+        pool.name: min(counts[index], math.ceil(len(snapshot.waiting) / pool.slots))
+        for index, pool in enumerate(snapshot.pools)
+        if counts[index]
+    }
+
+
+def _ladder(fastest: Outlook | None, free: Outlook | None) -> set[float]:
+    if fastest is None:
+        return set()
+    low = fastest.finish
+    high = _WIDEST * low if free is None else free.finish
+    rungs = {_rounded(length) for length in np.geomspace(low, high, _RUNGS + 1)[1:]}
+    return {rung for rung in rungs if rung > low}
+
+
+def _rounded(length: float) -> float:
+    step = max((step for step in _ROUND_LENGTHS if step <= length / 4), default=1)
+    return float(round(length / step) * step)
