@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stretto.controller.pods import label_value
 from stretto.core import events, instructions
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
@@ -32,7 +33,8 @@ def welcome(stage: Stage, worker: Worker) -> protocol.Welcome:
         benchmark_fraction=benchmark.fraction if benchmark else 1.0,
         benchmark_command=tuple(benchmark.command) if benchmark and benchmark.command else None,
     )
-    return protocol.Welcome(work, worker.name)
+    # The name becomes part of a file's name in the store, so a long one is cut as in its label.
+    return protocol.Welcome(work, label_value(worker.name))
 
 
 def order(instruction: WorkerInstruction, now: float) -> protocol.Order:
@@ -44,7 +46,8 @@ def order(instruction: WorkerInstruction, now: float) -> protocol.Order:
         case instructions.GrantTime(until=until):
             return protocol.Grant(None if until is None else max(until - now, 0.0))
         case instructions.Publish(attempt=attempt, author=author):
-            return protocol.Publish((protocol.Winner(attempt.member, attempt.attempt, author),))
+            winner = protocol.Winner(attempt.member, attempt.attempt, label_value(author))
+            return protocol.Publish((winner,))
         case instructions.Acknowledge(attempt=attempt):
             return protocol.Acknowledge((protocol.AttemptId(*attempt),))
         case instructions.ReleaseWorker():

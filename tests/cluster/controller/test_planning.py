@@ -93,7 +93,7 @@ def test_a_budget_is_never_passed_and_raising_it_lets_the_stage_finish(user):
 
     assert 0 < user.status(exhausted)["members"]["succeeded"] < 24
 
-    user.edit(budget=200)
+    user.edit(budget=200, deadline="2m")
 
     status = user.status("Complete")
     assert 24 <= status["cost"] <= 200

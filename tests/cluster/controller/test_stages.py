@@ -122,8 +122,8 @@ def test_a_stage_made_again_under_its_name_takes_nothing_from_the_old_one(user, 
     user.pods_go()
 
 
-def test_stages_with_the_longest_names_run_side_by_side(user):
-    user.pool("long" * 10)
+def test_stages_and_a_pool_with_the_longest_names_run_side_by_side(user, kubectl):
+    user.pool("p" * (252 - len(kubectl.namespace)), nodeSelector={"pool": kubectl.namespace})
     names = ["a" * 252 + last for last in "xy"]
     for name in names:
         user.stage(count=1, name=name)
