@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
-from stretto.core import events, instructions, ledger
+from stretto.core import events, instructions, ledger, views
+from stretto.core.billing import Tariff
 from stretto.core.journal import Trace
 from stretto.core.planning import planner
 from stretto.core.reactor import Reactor
@@ -24,6 +25,21 @@ _PATIENCE = 7 * 24 * 3600.0
 class _Job:
     world: WorldSpec
     resource: EnsembleStage
+
+
+def _can_only_wait(stage: Stage) -> bool:
+    """Whether it has no worker, beyond free ones in a queue, and no means of getting one."""
+    if stage.running or any(
+        w.ready is not None or not w.tariff.free for w in stage.workers.values()
+    ):
+        return False
+    obstacle = stage.plan.obstacle
+    if obstacle is not None and obstacle.reason in ("BudgetExhausted", "AllocationExhausted"):
+        return True
+    specs = (stage.pools[name].resource.spec for name in views.usable_pools(stage))
+    return bool(stage.workers) and (
+        not views.may_rent(stage) or all(Tariff.of(spec).free for spec in specs)
+    )
 
 
 class Simulation:
@@ -70,17 +86,29 @@ class Simulation:
             return True
         self.now = event.time
         if isinstance(event, events.WorkerConnected):
-            self.reactor.handle(events.WorkerPlaced(self.now, event.stage, event.worker, self.now))
-        for instruction in self.reactor.handle(event):
-            self._obey(instruction)
+            self._handle(events.WorkerPlaced(self.now, event.stage, event.worker, self.now))
+        self._handle(event)
         while self.reactor.woken:
             uid = min(self.reactor.woken)
             self.reactor.woken.remove(uid)
-            wake_at = max(stages[uid].wake_at, self.now) if uid in stages else math.inf
+            wake_at = self._next_tick(stages[uid]) if uid in stages else math.inf
             if wake_at < self._ticks.get(uid, math.inf):
                 self._ticks[uid] = wake_at
                 self.schedule(events.Tick(wake_at, uid))
         return True
+
+    def _handle(self, event: events.Event) -> None:
+        for instruction in self.reactor.handle(event):
+            self._obey(instruction)
+
+    def _next_tick(self, stage: Stage) -> float:
+        """A stage that can only wait is looked at ever less often, or its week would be slow."""
+        if stage.wake_at <= self.now or not _can_only_wait(stage):
+            return max(stage.wake_at, self.now)
+        later = self.now + (self.now - self._last_activity) / 2
+        if stage.deadline is not None and stage.deadline >= self.now:
+            later = min(later, stage.deadline)
+        return max(stage.wake_at, later)
 
     def _skip_ahead(self) -> bool:
         """Whether something is under way after all, such as a member that takes weeks."""
