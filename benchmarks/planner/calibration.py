@@ -61,7 +61,7 @@ def report(runs: list[Run]) -> str:
 
 
 def _figures(runs: list[Run]) -> dict[str, str]:
-    figures = {}
+    figures: dict[str, str] = {}
     for index, share in enumerate(CHECKPOINTS):
         checks = [run.checks[index] for run in runs]
         figures |= {

@@ -16,7 +16,7 @@ _LINE = "#2f6fb2"
 _RULE: dict[str, Any] = {"linestyle": (0, (5, 3)), "linewidth": 1.2}
 _NOTE: dict[str, Any] = {"textcoords": "offset points", "size": 9}
 # Ticks closer than this share of the axis would write over each other.
-_LEAST_GAP = 0.06
+_LEAST_GAP = 0.05
 
 
 def figure(found: Choices) -> Figure:
@@ -32,12 +32,16 @@ def figure(found: Choices) -> Figure:
         key=lambda point: point[0],
     )
     top.plot([p[0] for p in points], [p[1].cost for p in points], color=_LINE, linewidth=1.6)
+    ticks = _time_axis(bottom, [time for time, *_ in points], found.own.deadline)
     for time, outlook, option in points:
         face = _LINE if found.likely(option) else "white"
         top.plot(time, outlook.cost, "o", color=_LINE, markerfacecolor=face, clip_on=False)
-        name = "" if option.kind == "deadline" else f"{choices.label(option)}\n"
-        note = name + units.money(outlook.cost)
-        top.annotate(note, (time, outlook.cost), (5, 6), color=INK, **_NOTE)
+        if time in ticks:
+            top.annotate(
+                units.money(outlook.cost), (time, outlook.cost), (5, 6), color=INK, **_NOTE
+            )
+        if option.kind != "deadline":
+            top.annotate(choices.label(option), (time, outlook.cost), (5, 18), color=MUTED, **_NOTE)
     highest = max((outlook.cost for _, outlook, _ in points), default=0) or 1
     top.set_ylim(0, 1.18 * highest)
     if spec.budget is not None and spec.budget <= 1.15 * highest:
@@ -53,14 +57,13 @@ def figure(found: Choices) -> Figure:
             axes.axvline(due, color=ALARM, **_RULE)
         place = ("data", "axes fraction")
         top.annotate("the stage's deadline", (due, 1), (5, -9), place, color=ALARM, **_NOTE)
-    _time_axis(bottom, [time for time, *_ in points], due)
     return picture
 
 
 def _time(option: Option) -> float:
-    """An option with no deadline stands at the one that it could promise."""
+    """An option with no deadline stands at its finish."""
     assert option.outlook is not None
-    return (option.kind == "deadline" and option.deadline) or option.outlook.bound
+    return (option.kind == "deadline" and option.deadline) or option.outlook.finish
 
 
 def _level(axes: Axes, value: float, name: str) -> None:
@@ -69,11 +72,12 @@ def _level(axes: Axes, value: float, name: str) -> None:
     axes.annotate(name, (1, value), (0, -12), place, ha="right", color=MUTED, **_NOTE)
 
 
-def _time_axis(axes: Axes, times: list[float], due: float | None) -> None:
+def _time_axis(axes: Axes, times: list[float], due: float | None) -> list[float]:
+    """Returns the times that have a tick."""
     ticks = [due] if due else []
     low, high = min([*times, *ticks], default=1) / 1.1, max([*times, *ticks], default=1) * 1.1
     gap = (high / low) ** _LEAST_GAP
-    for time in times:
+    for time in [*times[-1:], *times]:
         if all(max(time / tick, tick / time) > gap for tick in ticks):
             ticks.append(time)
     axes.set_xscale("log")
@@ -81,3 +85,4 @@ def _time_axis(axes: Axes, times: list[float], due: float | None) -> None:
     axes.set_xticks(ticks, map(units.span, ticks))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("Deadline (logarithmic)", color=INK, size=10)
+    return ticks

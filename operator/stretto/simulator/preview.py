@@ -26,6 +26,8 @@ Kind = Literal["fastest", "deadline", "unhurried", "free"]
 _RUNGS = 7
 # With no free pool to mark the slow end, deadlines go up to this many times the shortest.
 _WIDEST = 8
+# A deadline within this share of the stage's own would say nothing new.
+_TOO_CLOSE = 0.05
 _NO_CAP = 1e12
 _ROUND_LENGTHS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 6 * 3600, 86400)
 
@@ -70,7 +72,7 @@ def options(
     objective = "Cheapest" if spec.objective == "Fastest" else spec.objective
     between = [
         option(pools, edited(resource, objective=objective, deadline=units.rfc3339(deadline)))
-        for deadline in set(deadlines) or _ladder(fastest.outlook, free.outlook)
+        for deadline in set(deadlines) or _ladder(fastest.outlook, free.outlook, own.deadline)
     ]
     others = [fastest, *between, *[free] * (free.outlook is not None)]
     return sorted([own, *(other for other in others if _rank(other) != _rank(own))], key=_rank)
@@ -114,15 +116,15 @@ def _fleet(snapshot: Snapshot) -> dict[str, int]:
     }
 
 
-def _ladder(fastest: Outlook | None, free: Outlook | None) -> set[float]:
+def _ladder(fastest: Outlook | None, free: Outlook | None, own: float | None) -> set[float]:
     if fastest is None:
         return set()
-    low = fastest.finish
-    high = _WIDEST * low if free is None else free.finish
-    rungs = {_rounded(length) for length in np.geomspace(low, high, _RUNGS + 1)[1:]}
-    return {rung for rung in rungs if rung > low}
+    low = max(fastest.finish, 1.0)
+    high = max(_WIDEST * low if free is None else free.finish, fastest.bound, low)
+    rungs = set(map(_rounded_up, np.geomspace(low, high, _RUNGS + 1)[1:]))
+    return {rung for rung in rungs if own is None or abs(rung - own) > _TOO_CLOSE * own}
 
 
-def _rounded(length: float) -> float:
-    step = max((step for step in _ROUND_LENGTHS if step <= length / 4), default=1)
-    return float(round(length / step) * step)
+def _rounded_up(length: float) -> float:
+    step = max((step for step in _ROUND_LENGTHS if step <= length / 6), default=1)
+    return float(math.ceil(length / step) * step)
