@@ -48,7 +48,7 @@ def figure(found: Choices) -> Figure:
         _level(top, spec.budget, "budget")
 
     odds = [(time, o.probability) for time, o, _ in points if o.probability is not None]
-    bottom.plot([o[0] for o in odds], [o[1] for o in odds], "o-", color=_LINE, linewidth=1.6)
+    bottom.plot([o[0] for o in odds], [o[1] for o in odds], "o", color=_LINE)
     _level(bottom, spec.confidence, "confidence")
     bottom.set_ylim(-0.06, 1.1)
     bottom.yaxis.set_major_formatter(PercentFormatter(1))
@@ -61,8 +61,10 @@ def figure(found: Choices) -> Figure:
 
 
 def _time(option: Option) -> float:
-    """An option with no deadline stands at its finish."""
+    """An option with no deadline stands at its finish; the free one, where it would be safe."""
     assert option.outlook is not None
+    if option.kind == "free":
+        return option.outlook.bound
     return (option.kind == "deadline" and option.deadline) or option.outlook.finish
 
 
