@@ -1,17 +1,35 @@
 """A very large stage on many pools, simulated until it is well under way."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stretto.api.base import Metadata
 from stretto.api.pool import Price, WorkerPool, WorkerPoolSpec, WorkerSize
 from stretto.api.stage import Benchmark, EnsembleStage, EnsembleStageSpec, Members, Template
-from stretto.core import views
+from stretto.core import events, instructions, views
 from stretto.core.planning.snapshot import Snapshot
 from stretto.simulator.simulation import Simulation
 from stretto.simulator.world import PoolTruth, WorldSpec
 
 _POOLS = 10
 _MEMBER_SECONDS = 300
+
+
+class _SeldomPlanned(Simulation):
+    """Lets each plan stand until the run is half as old again, to get to mid-run quickly."""
+
+    _stands_until = 0.0
+
+    def _obey(self, instruction: instructions.Instruction) -> None:
+        if isinstance(instruction, instructions.MakePlan):
+            if self.now < self._stands_until:
+                last = self.reactor.stages[instruction.stage].plan
+                kept = replace(last, requests=(), order=None, review_at=self._stands_until)
+                self.schedule(events.PlanMade(self.now, instruction.stage, kept))
+                return
+            self._stands_until = 1.5 * self.now
+        super()._obey(instruction)
 
 
 def mid_run(members: int, workers: int) -> Snapshot:
@@ -36,7 +54,7 @@ def mid_run(members: int, workers: int) -> Snapshot:
         deadline=f"{deadline:.0f}s",
         benchmark=Benchmark(),
     )
-    simulation = Simulation(pools, truths)
+    simulation = _SeldomPlanned(pools, truths)
     stage = EnsembleStage(metadata=Metadata(name="large"), spec=spec)
     uid = simulation.add(stage, WorldSpec(member_work=work.tolist()))
     simulation.run(until=deadline / 3)

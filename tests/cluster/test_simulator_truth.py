@@ -10,8 +10,8 @@ from tests.cluster.controller.operator_process import OperatorProcess
 from tests.cluster.controller.user import User
 
 # Four minutes of sleeping, so most of it has to be rented.
-SECONDS = [4 + member % 3 for member in range(48)]
-SCRIPT = "sleep $((4 + STRETTO_MEMBER % 3))"
+SECONDS = [3 + member % 3 for member in range(60)]
+SCRIPT = "sleep $((3 + STRETTO_MEMBER % 3))"
 
 
 @pytest.fixture
@@ -40,10 +40,10 @@ def waits(trace, pool):
 
 
 def test_the_simulator_agrees_with_the_cluster_and_plan_learns_from_the_run(user, kubectl):
-    onprem, cloud = user.pool(workers=1, startupTime="1s"), user.cloud(startupTime="2s")
+    onprem, cloud = user.pool(workers=1, startupTime="1s"), user.cloud(workers=4, startupTime="2s")
     # Read before the run: the simulated planner must know no more than the real one did.
     pools = [kubectl.get("pool", name) for name in (onprem, cloud)]
-    user.stage(SCRIPT, count=len(SECONDS), deadline="60s")
+    user.stage(SCRIPT, count=len(SECONDS), deadline="70s")
     user.status("Complete", timeout=150)
     stage, real = kubectl.get("stage", "stage"), stretto(user, "report", "stage")
 
@@ -64,4 +64,4 @@ def test_the_simulator_agrees_with_the_cluster_and_plan_learns_from_the_run(user
     del stage["metadata"]["namespace"]
     runtimes = stretto(user, "plan", "-f", "-", documents=[stage])["runtimes"]
     assert [runtime["source"] for runtime in runtimes] == ["measured"] * 2
-    assert [runtime["seconds"] for runtime in runtimes] == pytest.approx([5, 5], rel=0.25)
+    assert [runtime["seconds"] for runtime in runtimes] == pytest.approx([4, 4], rel=0.25)
