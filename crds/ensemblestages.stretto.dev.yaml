@@ -191,7 +191,8 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration like 2h or 1h30m, or a time like 2027-01-05T12:00:00Z
-                  rule: self.matches(r'^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d)){1,5}$') || (self.matches(r'^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2})$')
+                  rule: self.matches(r'^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$')
+                    || (self.matches(r'^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2})$')
                     && timestamp(self) > timestamp(0))
                 description: 'When all members should be done: a duration from the stage''s creation,
                   or an RFC 3339 time. With neither a deadline nor a budget, only free pools are used.'

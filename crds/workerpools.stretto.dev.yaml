@@ -125,7 +125,7 @@ spec:
                 description: A first guess of the time from asking for a worker to its being ready; measured
                   from then on. Of a worker's wait for a node, at most twice this is billed.
                 maxLength: 40
-                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d)){1,5}$
+                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$
                 type: string
               price:
                 properties:
@@ -138,7 +138,7 @@ spec:
                     default: 1s
                     description: A worker's time is rounded up to a multiple of this.
                     maxLength: 40
-                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d)){1,5}$
+                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$
                     type: string
                     x-kubernetes-validations:
                     - message: must be longer than zero
@@ -147,7 +147,7 @@ spec:
                     default: 0s
                     description: The least time that a worker is billed for.
                     maxLength: 40
-                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d)){1,5}$
+                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$
                     type: string
                 required:
                 - perWorkerHour
@@ -159,7 +159,7 @@ spec:
                 type: boolean
               maxWorkerLifetime:
                 maxLength: 40
-                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d)){1,5}$
+                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$
                 type: string
                 x-kubernetes-validations:
                 - message: must be longer than zero

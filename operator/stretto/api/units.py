@@ -3,8 +3,11 @@
 import re
 from datetime import UTC, datetime
 
-_NUMBER = r"[0-9]{1,9}(\.[0-9]{1,9})?"
-DURATION = rf"({_NUMBER}(ms|s|m|h|d)){{1,5}}"
+_FRACTION = r"(\.[0-9]{1,9})?"
+# The digits are limited so that no duration leads out of the calendar.
+DURATION = (
+    rf"([0-9]{{1,9}}{_FRACTION}(ms|s)|[0-9]{{1,6}}{_FRACTION}[mh]|[0-9]{{1,4}}{_FRACTION}d){{1,5}}"
+)
 TIME = (
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2})"
 )
@@ -54,6 +57,11 @@ def span(length: float) -> str:
     parts = [(day, "d"), (hour, "h"), (minute, "m"), (second, "s")]
     first = next(i for i, (count, _) in enumerate(parts) if count)
     return "".join(f"{count}{unit}" for count, unit in parts[first : first + 2] if count)
+
+
+def percent(chance: float) -> str:
+    """Rounded down, so that a chance that falls short of 95% never reads as 95%."""
+    return f"{int(chance * 100 + 1e-9)}%"
 
 
 def money(amount: float) -> str:

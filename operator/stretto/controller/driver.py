@@ -36,12 +36,6 @@ class Driver:
 
     def add(self, event: events.StageAdded) -> list[Instruction]:
         """Put a stage in the core, in place of any earlier reading of its ledger."""
-        # Its workers live on and will be charged to their pools when they end, so not now.
-        pools = self.reactor.pools.values()
-        books = [(pool, pool.core_hours_used, pool.worker_hours) for pool in pools]
-        self.remove(event.stage)
-        for pool, core_hours_used, worker_hours in books:
-            pool.core_hours_used, pool.worker_hours = core_hours_used, worker_hours
         return self.reactor.handle(event)
 
     def remove(self, uid: str) -> None:

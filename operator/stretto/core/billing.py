@@ -41,6 +41,11 @@ class Tariff(NamedTuple):
         """How long a new worker may take to reach the operator before it must give up."""
         return min(max(self.startup, 10.0), 60.0)
 
+    @property
+    def first_reservation(self) -> float:
+        """The time that must be set aside before a worker can be requested."""
+        return self.billed(self.longest_billed_wait + self.first_grant)
+
     def billed(self, held: float) -> float:
         """The seconds that are charged for a worker that is held this long."""
         increments = math.ceil(max(held - _ROUNDING, 0) / self.increment)

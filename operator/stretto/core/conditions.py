@@ -77,7 +77,7 @@ def deadline_at_risk(stage: Stage, now: float) -> Note | None:
         return stalled(stage) or obstacle
     if forecast.probability >= stage.spec.confidence:
         return None
-    chance = f"The chance of meeting the deadline is {forecast.probability:.0%}."
+    chance = f"The chance of meeting the deadline is {units.percent(forecast.probability)}."
     if obstacle is not None:
         return Note(obstacle.reason, f"{chance} {obstacle.message}")
     return Note("LowConfidence", f"{chance}{best}")
@@ -128,8 +128,11 @@ def announce_changes(stage: Stage, now: float) -> None:
     ):
         if note is not None:
             stage.warn_once(now, Note(kind, note.message))
-        elif kind != "DeadlineAtRisk" or _well_on_track(stage):
+        elif kind != "DeadlineAtRisk" or _well_on_track(stage, now):
             stage.said.discard(kind)
+    obstacle = stage.plan.obstacle
+    if stage.active and stage.deadline is None and obstacle and not budget_exhausted(stage):
+        stage.warn_once(now, obstacle)
     if stage.active and endings.all_failing(stage):
         message = (
             "Every member so far has failed, so nothing is rented until one succeeds. "
@@ -138,6 +141,9 @@ def announce_changes(stage: Stage, now: float) -> None:
         stage.warn_once(now, Note("MembersFailing", message))
 
 
-def _well_on_track(stage: Stage) -> bool:
+def _well_on_track(stage: Stage, now: float) -> bool:
+    """A forecast that hovers about the line must not warn at each crossing."""
+    if stage.deadline is None or now - stage.warned_at < (stage.deadline - stage.created) / 3:
+        return False
     probability = stage.forecast.probability if stage.forecast else None
     return probability is not None and probability > (1 + stage.spec.confidence) / 2

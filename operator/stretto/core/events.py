@@ -50,7 +50,7 @@ class StageEvent(Event):
 
 @dataclass(frozen=True, slots=True)
 class StageAdded(StageEvent):
-    """A stage is new to this process. `ledger` is all its stored Ledger objects, by name."""
+    """Take a stage up, in place of any earlier reading. `ledger` is its Ledger objects, by name."""
 
     resource: EnsembleStage
     ledger: Mapping[str, LedgerSpec] = field(default_factory=dict)

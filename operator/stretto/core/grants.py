@@ -30,7 +30,7 @@ def first_reservation(stage: Stage, pool: str, tariff: Tariff, cpu: float) -> fl
     hours_left = stage.pools[pool].core_hours_left
     if tariff.free and hours_left == math.inf:
         return None
-    seconds = tariff.billed(tariff.longest_billed_wait + tariff.first_grant)
+    seconds = tariff.first_reservation
     limit = min(tariff.affordable(spare_budget(stage)), hours_left * 3600 / cpu)
     return seconds if seconds <= limit else 0.0
 

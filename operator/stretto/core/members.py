@@ -28,7 +28,7 @@ class Members:
         self._states = bytearray(count)
         self._counts = [count, 0, 0, 0, 0]
         self._head = 0  # nothing before this place in the queue is waiting
-        self.reorder(Order(np.argsort(-self.weights, kind="stable"), self.weights, self.weights))
+        self.reorder(Order.by_weight(self.weights))
 
     def state(self, member: int) -> State:
         return State(self._states[member])

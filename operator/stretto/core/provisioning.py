@@ -8,7 +8,7 @@ from stretto.core import attempts, dispatching, grants, workers
 from stretto.core.events import Failure, PlanMade
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
-from stretto.core.planning.plan import Note, Plan
+from stretto.core.planning.plan import Lease, Note, Plan
 from stretto.core.stage import Stage
 from stretto.core.views import snapshot
 from stretto.core.worker import Worker
@@ -127,7 +127,7 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
         if not worker.publishing:
             workers.release(stage, worker, now)
     elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):
-        workers.release(stage, worker, now, "the time that was paid for is used up.")
+        _cut(stage, worker, now)
     elif not grants.renew(stage, worker, now):
         workers.release(stage, worker, now, "the budget or the allocation has run out.")
         stage.replan_by(now)
@@ -175,6 +175,19 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         # Waiting costs nothing, and asking again would lose its place in the queue.
         stage.uses[worker.pool].trouble = note
         stage.announce(now, *note, warning=True)
+
+
+def _cut(stage: Stage, worker: Worker, now: float) -> None:
+    """Its paid time is over. A member is stopped only if little is lost, and only once."""
+    if all(
+        key.attempt == 0 and now - attempt.start < worker.tariff.increment / 2
+        for key, attempt in worker.running.items()
+    ):
+        workers.release(stage, worker, now, "the time that was paid for is used up.")
+    else:
+        worker.lease = Lease(last_start=-math.inf)
+        stage.replan_by(now + 2 * dispatching.LEAVE_EARLY)
+        inspect(stage, worker, now)
 
 
 def _expire(stage: Stage, worker: Worker, now: float) -> None:

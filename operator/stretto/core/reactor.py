@@ -32,7 +32,7 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerDisconnected: workers.on_worker_disconnected,
     events.WorkerEnded: workers.on_worker_ended,
     events.AttemptProgressed: attempts.on_attempt_progressed,
-    events.AttemptEnded: attempts.on_attempt_ended,
+    events.AttemptEnded: workers.on_attempt_ended,
     events.PublishEnded: attempts.on_publish_ended,
 }
 
@@ -83,6 +83,11 @@ class Reactor:
         self._replan_all(event.time)
 
     def _on_stage_added(self, event: events.StageAdded) -> Stage:
+        if (earlier := self.stages.get(event.stage)) is not None:
+            # Its workers live on in the ledger, and will be charged to their pools when they end.
+            for worker in list(earlier.workers.values()):
+                workers.strike_off(earlier, worker)
+            self._on_stage_removed(earlier, event.time)
         stage = Stage(event.resource, event.stage, self.pools, event.time)
         if event.ledger:
             recovery.restore(stage, Stored(event.stage, event.ledger), event.time)
@@ -204,13 +209,14 @@ def _on_stage_edited(stage: Stage, event: events.StageEdited) -> None:
         return
     stage.deadline = stage.spec.deadline_time(stage.created)
     stage.revision += 1
+    stage.warned_at = -math.inf
     if stage.spec.suspend != before.suspend:
         stage.requests = []
         if stage.spec.suspend:
             message = "Running attempts are stopped, and will start again; all workers are let go."
             stage.announce(now, "Suspended", message)
         else:
-            stage.announce(now, "Resumed", f"{stage.waiting} members are left to run.")
+            stage.announce(now, "Resumed", f"Members left to run: {stage.waiting}.")
     budget = stage.spec.budget
     if budget is not None and budget != before.budget and not grants.spare_budget(stage):
         message = (

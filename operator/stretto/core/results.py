@@ -27,6 +27,7 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
         use.timings.append(timing)
     if record.outcome == "succeeded":
         use.succeeded += 1
+        use.setbacks = 0
         stage.members.set(member, State.PUBLISHING)
     else:
         _retry_or_fail(stage, record)

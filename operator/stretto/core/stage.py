@@ -91,6 +91,7 @@ class Stage:
         self.forecast: ForecastRecord | None = None
         self.forecast_recorded_at = -math.inf
         self.said: set[str] = set()
+        self.warned_at = -math.inf
 
         self.ending: Ending | None = None
         self.journal = Journal()
@@ -141,6 +142,7 @@ class Stage:
         """Warn, unless that was done since the reason was last taken out of `said`."""
         if note.reason not in self.said:
             self.said.add(note.reason)
+            self.warned_at = now
             self.announce(now, *note, warning=True)
 
     def wake_by(self, time: float) -> None:

@@ -1,11 +1,13 @@
 """A worker's life: requested, connected, released or lost, and billed."""
 
 import math
+from dataclasses import replace
 
 from stretto.api import units
 from stretto.core import admission, attempts, grants
 from stretto.core.billing import Tariff
 from stretto.core.events import (
+    AttemptEnded,
     Outcome,
     WorkerBlocked,
     WorkerConnected,
@@ -83,7 +85,7 @@ def close(stage: Stage, worker: Worker, now: float, *, lost: bool = False) -> No
         _withdraw(stage, worker, now, "lost")
     record = worker.record(now, ended=True, lost=lost)
     stage.record(record)
-    _strike_off(stage, worker)
+    strike_off(stage, worker)
     stage.committed += record.cost
     stage.uses[worker.pool].cost_of_ended += record.cost
     if pool := stage.pools.get(worker.pool):
@@ -92,7 +94,7 @@ def close(stage: Stage, worker: Worker, now: float, *, lost: bool = False) -> No
             pool.saw_life(max(now - worker.ready, 0), lost=lost)
 
 
-def _strike_off(stage: Stage, worker: Worker) -> None:
+def strike_off(stage: Stage, worker: Worker) -> None:
     grants.reserve(stage, worker, -1)
     del stage.workers[worker.name]
     stage.uses[worker.pool].workers -= 1
@@ -132,7 +134,7 @@ def on_worker_blocked(stage: Stage, worker: Worker, event: WorkerBlocked) -> Non
 def on_worker_refused(stage: Stage, worker: Worker, event: WorkerRefused) -> None:
     if worker.released is None:
         _withdraw(stage, worker, event.time, "lost")
-    _strike_off(stage, worker)
+    strike_off(stage, worker)
     stage.revision += 1
     message = f"The API server refused a worker on {worker.pool}: {event.message}"
     avoid(stage, worker.pool, event.time, Note("WorkerRefused", message))
@@ -148,7 +150,7 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         worker.placed = now if worker.placed is None else worker.placed
         stage.revision += 1
         use = stage.uses[worker.pool]
-        use.setbacks, use.trouble = 0, None
+        use.trouble = None
         # A worker that waited for the operator to come back says nothing about its pool.
         if (pool := stage.pools.get(worker.pool)) and worker.requested >= stage.resumed:
             pool.saw_startup(now - worker.requested)
@@ -162,6 +164,18 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
     grants.tell(stage, worker, now)
     attempts.catch_up(stage, worker, event)
     stage.wake_by(worker.expires)
+
+
+def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
+    failure = event.failure
+    if failure is None or failure.reason != "WorkerError" or worker.released is not None:
+        attempts.on_attempt_ended(stage, worker, event)
+        return
+    # The worker could not run the member at all: it would fail every other one as quickly.
+    attempts.on_attempt_ended(stage, worker, replace(event, outcome="lost", failure=None))
+    release(stage, worker, event.time)
+    message = f"Worker {worker.name} cannot run members, and is dropped: {failure.message}"
+    avoid(stage, worker.pool, event.time, Note("WorkerFailed", message))
 
 
 def on_worker_disconnected(stage: Stage, worker: Worker, event: WorkerDisconnected) -> None:

@@ -1,7 +1,6 @@
 """What the planner would forecast for a stage, and for the same stage with other deadlines."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,12 +11,9 @@ from stretto.api import units
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
 from stretto.core import conditions, events, instructions
-from stretto.core.planning import benchmarks, planner, runtimes
-from stretto.core.planning.arrivals import Arrivals
-from stretto.core.planning.beliefs import Beliefs
+from stretto.core.planning import planner
 from stretto.core.planning.plan import Note, Outlook
 from stretto.core.planning.snapshot import Snapshot
-from stretto.core.planning.steering import steer
 from stretto.core.reactor import Reactor
 from stretto.core.stage import Stage
 
@@ -95,25 +91,7 @@ def option(pools: list[WorkerPool], resource: EnsembleStage) -> Option:
         kind = "deadline"
     if plan.outlook is None:
         return Option(kind, stage.deadline, None, {}, conditions.stalled(stage) or plan.obstacle)
-    return Option(kind, stage.deadline, plan.outlook, _fleet(snapshot), plan.obstacle)
-
-
-def _fleet(snapshot: Snapshot) -> dict[str, int]:
-    """All the workers that the forecast counts on: a plan names only those to ask for at once."""
-    estimates = runtimes.estimate(snapshot)
-    assert estimates is not None
-    arrivals = [Arrivals(snapshot, index) for index in range(len(snapshot.pools))]
-    beliefs = Beliefs(snapshot, estimates, arrivals)
-    if len(screened := benchmarks.screening(beliefs).eventually):
-        beliefs = Beliefs(snapshot, estimates.once_screened(screened), arrivals)
-    counts: Counter[int] = Counter()
-    for shift in steer(beliefs).schedule.shifts:
-        counts[shift.offer.pool] += shift.workers
-    return {
-        pool.name: min(counts[index], math.ceil(len(snapshot.waiting) / pool.slots))
-        for index, pool in enumerate(snapshot.pools)
-        if counts[index]
-    }
+    return Option(kind, stage.deadline, plan.outlook, plan.fleet, plan.obstacle)
 
 
 def _ladder(fastest: Outlook | None, free: Outlook | None, own: float | None) -> set[float]:

@@ -45,8 +45,8 @@ class Arrivals:
         if self.overdue:
             waited = self._now - self._oldest
             return np.maximum(self._oldest + waited * np.exp(shared), requested + self.typical)
-        waited = np.log(np.maximum(self._now - requested, 1e-9) / self.typical)
-        return requested + self.typical * np.exp(self._shape.given(waited, own))
+        least = np.log(np.maximum(self._now - requested, 1e-9) / self.typical)
+        return requested + self.typical * np.exp(self._shape.given(least, own))
 
 
 def _startup(pool: PoolView) -> tuple[float, float]:

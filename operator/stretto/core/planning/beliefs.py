@@ -58,7 +58,9 @@ class Beliefs:
         benchmark = math.log(fraction) + runtimes.fit.bias
         typical = np.log(runtimes.typical[members] * runtimes.paces[pools])
         typical += benchmark * np.array([a.benchmark for _, a in attempts])
-        typical = typical + self.pace_errors[:, pools]
+        # Doubt about the weights of the members that wait does not touch those that run.
+        share = np.minimum(runtimes.fit.pace_variances / np.diag(runtimes.covariance), 1)
+        typical = typical + (self.pace_errors * np.sqrt(share))[:, pools]
         elapsed = np.log(np.maximum(self.now - starts, evidence.SHORTEST / 10))
         scores = self.random.standard_exponential((len(attempts), self.futures)).T
         log_seconds = np.empty_like(typical)
@@ -75,7 +77,7 @@ class Beliefs:
                     len(others)
                 )
                 log_seconds[:, column] = trust * told + (1 - trust) * others
-        return np.maximum(starts + np.exp(log_seconds), self.now)
+        return np.asarray(np.maximum(starts + np.exp(log_seconds), self.now))
 
     def _free_at(self) -> list[float]:
         # The mean of a tail that is heavy by design would be ruled by its wildest draw.
@@ -92,6 +94,14 @@ class Beliefs:
 
     def member_seconds(self, pool: int) -> float:
         return self.member_work * float(self.runtimes.paces[pool])
+
+    def wary_paces(self, target: float) -> Floats:
+        """With no time left to measure a pool, no member is risked on its being as fast as it
+        looks."""
+        paces = self.runtimes.paces
+        windows = target - np.array([arrivals.ready(self.now) for arrivals in self.arrivals])
+        doubt = np.maximum(self.runtimes.relative_doubt - 0.1, 0)
+        return np.where(windows < 3 * self.member_work * paces, paces * np.exp(2 * doubt), paces)
 
     def efficiency(self, pool: int) -> float:
         """The share of a worker's time that goes neither on lost work nor on replacing it."""

@@ -19,6 +19,10 @@ _NOTICEABLE = 0.005
 # A pool that has run this many members is known better than a benchmark could tell.
 _KNOWN = 30
 _LEAST_BATCH = 12
+# A benchmark that takes more than this share of its member is not worth running to know it.
+_DEAREST = 0.25
+# The share of an error in the estimated work that is paid for, by the second and by the hour.
+_REGRET, _REGRET_IF_IRREVERSIBLE = 0.02, 0.3
 
 
 class Screening(NamedTuple):
@@ -28,7 +32,7 @@ class Screening(NamedTuple):
 
 def references(snapshot: Snapshot) -> dict[str, tuple[int, ...]]:
     """Every pool benchmarks the same few members, which measures it against the others."""
-    if snapshot.fraction is None or not len(snapshot.waiting):
+    if snapshot.fraction is None or not snapshot.pools or not len(snapshot.waiting):
         return {}
     # A benchmark cannot help where there is no choice of pool and every member starts at once.
     only = snapshot.pools[0]
@@ -65,6 +69,9 @@ def screening(beliefs: Beliefs) -> Screening:
     slots = sum(hold.workers * hold.offer.slots for hold in holds)
     if not 0 < slots < len(runtimes.queue):
         return nothing
+    irreversible = any(hold.offer.coarse for hold in holds)
+    if market.need > 0 and (sample := _survey(beliefs, unknown, irreversible=irreversible)):
+        nothing = Screening(unknown[:0], sample)
     pace = slots / sum(hold.workers * hold.offer.rate for hold in holds)
     typical = float(runtimes.typical[unknown[-slots:]].mean())
     mean, chance = typical * runtimes.shape.mean, max(tolerated_risk(beliefs) / slots, 1e-4)
@@ -86,10 +93,27 @@ def screening(beliefs: Beliefs) -> Screening:
     pays = saving > max(_RETURN * cost, _NOTICEABLE * rented)
     # Or else the worst case is so long that no number of workers would make it safe.
     rescues = rented > 0 and worst > max(2 * worst_if_known, (deadline - beliefs.now) / pace / 2)
-    if not (pays or rescues) or cost > count * mean / 4:
+    if not (pays or rescues) or cost > _DEAREST * count * mean:
         return nothing
     # A few waves at a time: what they show may be that the rest need no benchmark.
     due = min(count, max(3 * slots, _LEAST_BATCH)) if len(runtimes.queue) <= exposed else 0
     if runtimes.fit.whole.sum() < _LEAST_BATCH:
         due = min(due, _LEAST_BATCH)
-    return Screening(unknown[-count:], tuple(unknown[:due].tolist()))
+    return Screening(unknown[-count:], tuple(unknown[:due].tolist()) or nothing.now)
+
+
+def _survey(beliefs: Beliefs, unknown: Ints, *, irreversible: bool) -> tuple[int, ...]:
+    """A few members from all along the queue, while the work in it is too unsure to rent for."""
+    runtimes = beliefs.runtimes
+    share = (beliefs.snapshot.fraction or 1) * math.exp(runtimes.fit.bias)
+    # The error of a mean of m falls as 1/sqrt(m) and its price rises as m: this m balances them.
+    regret = (_REGRET_IF_IRREVERSIBLE if irreversible else _REGRET) * len(runtimes.queue)
+    wanted = (regret * math.sqrt(runtimes.shape.variation) / (2 * share)) ** (2 / 3)
+    have = int(runtimes.screened.sum())
+    # Members that have started do as well, unless their weights set them apart from the rest.
+    if np.ptp(runtimes.typical[unknown]) == 0:
+        have += int(runtimes.finished.sum()) + beliefs.attempt_ends.shape[1] // 2
+    count = min(int(max(wanted, _LEAST_BATCH)) - have, _LEAST_BATCH, len(unknown) // 8)
+    if count < _REFERENCES or share > _DEAREST:
+        return ()
+    return tuple(unknown[(np.arange(count) * 2 + 1) * len(unknown) // (2 * count)].tolist())

@@ -18,6 +18,8 @@ _UNMEASURED = 0.15
 _RETURN = 2.0
 # The share of today's doubt that waiting will clear up.
 _LEARNABLE = 0.8
+# Estimates are immature while their doubt is more than this share of the work.
+_IMMATURE = 0.2
 
 
 class Exploration(NamedTuple):
@@ -58,7 +60,14 @@ def explore(course: Course) -> Exploration:
     # A worker too many wastes its price, and one too few the penalty of renting it late.
     penalty = max(penalty - saved_share, delay / max(window, delay))
     caution = -NormalDist().inv_cdf(min(penalty / (1 + penalty), 0.5))
-    return Exploration(trials, caution * _LEARNABLE * _doubt(course))
+    doubt = _doubt(course)
+    held_back = caution * _LEARNABLE * doubt
+    if delay < window / 2 and doubt > _IMMATURE * beliefs.runtimes.queued_work:
+        # The margin is mostly for what is about to be learned, and can be bought then.
+        held_back += max(course.margin, 0)
+    elif main.offer.coarse:
+        held_back += max(course.margin, 0) * max(1 - 2 * penalty, 0)
+    return Exploration(trials, held_back)
 
 
 def _doubt(course: Course) -> float:
@@ -117,7 +126,7 @@ def _prices(market: Market, new: dict[int, Offer]) -> dict[int, Floats]:
     prices = {}
     for pool, offer in new.items():
         ends = (offer.horizon, offer.boundary(offer.horizon) - offer.tariff.increment)
-        price = min(offer.cost(end) / offer.work(end) for end in ends if offer.work(end))
+        price = min(offer.price(-math.inf, end) for end in ends)
         prices[pool] = price * np.exp(errors[:, pool])
     return prices
 

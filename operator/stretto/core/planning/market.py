@@ -9,21 +9,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stretto.core.planning import long_members
 from stretto.core.planning.beliefs import Beliefs
-from stretto.core.planning.offers import Offer, offers
+from stretto.core.planning.offers import Hold, Offer, offers
 
 # A worker that exists is kept unless a new one is cheaper by more than this.
 _LOYALTY = 0.97
 # The share of the remaining budget that is planned; the rest is for members that run long.
 _BUDGET_SHARE = 0.98
-
-
-class Hold(NamedTuple):
-    """So many workers of an offer, until a time."""
-
-    offer: Offer
-    workers: int
-    end: float
 
 
 @dataclass(frozen=True)
@@ -77,6 +70,7 @@ class Market:
     ) -> None:
         snapshot = beliefs.snapshot
         self.beliefs, self.target, self.overhang = beliefs, target, overhang
+        self.wary_paces = beliefs.wary_paces(target)
         self.offers = offers(beliefs, target, overhang, delay)
         now, existing = beliefs.now, [offer for offer in self.offers if offer.worker]
         self.sunk = sum(
@@ -94,6 +88,9 @@ class Market:
         self._seats = snapshot.max_running
         self._steps: list[_Step] = []
         by_speed = sorted(self.offers, key=lambda o: (o.worker is None, -o.rate / o.slots))
+        self.long = long_members.holds(beliefs, self.offers, target, self.budget)
+        self._long_cost = sum(h.workers * h.offer.cost(h.end) for h in self.long.values())
+        self.budget -= self._long_cost
         for offer in by_speed:
             self._enter(offer)
         self._steps.sort(key=lambda step: step.rank)
@@ -118,20 +115,25 @@ class Market:
                 self._seats -= count * offer.slots
             return
         since = -math.inf
+        long = self.long.get(offer)
         if offer.worker:
             since = max(offer.paid, offer.start) if not offer.coarse else offer.paid
+            since = max(since, long.end) if long else since
             self._given.append(Hold(offer, 1, since))
+        elif long:
+            self._given.append(long)
+            offer.count -= long.workers
         if offer.work(offer.horizon) <= offer.work(since):
             return
         ends = [offer.horizon]
         whole_increments = offer.boundary(offer.horizon) - offer.tariff.increment
         if offer.coarse and offer.cost(offer.horizon) > offer.cost(whole_increments) > 0:
             ends = [whole_increments, offer.horizon]
-            if _price(offer, since, ends[0]) >= _price(offer, since, ends[1]):
+            if offer.price(since, ends[0]) >= offer.price(since, ends[1]):
                 del ends[0]
         ends = [end for end in ends if offer.work(end) > offer.work(since)]
         for end in ends:
-            price = _price(offer, since, end) * (_LOYALTY if offer.worker else 1)
+            price = offer.price(since, end) * (_LOYALTY if offer.worker else 1)
             rank = (2, 1 / offer.rate) if conserved else (0, price)
             if rationed:
                 rank = (1, offer.slots / offer.rate)
@@ -185,7 +187,7 @@ class Market:
         if offer.worker is None and first:
             # It cannot even be requested without the first grant's worth.
             tariff = offer.tariff
-            least = tariff.longest_billed_wait + tariff.first_grant
+            least = tariff.first_reservation
             if tariff.cost(least) * _BUDGET_SHARE > basket.budget:
                 return 0
             if least > basket.allowances[offer.pool]:
@@ -205,7 +207,7 @@ class Market:
         counts: dict[tuple[Offer, float], int] = defaultdict(int)
         for offer, count, end in self._given:
             counts[offer, end] += count
-        work = cost = 0.0
+        work, cost = 0.0, self._long_cost
         for step, count, end in taken:
             counts[step.offer, step.since] -= count
             counts[step.offer, end] += count
@@ -230,11 +232,6 @@ def _take(basket: _Basket, step: _Step, count: int, end: float) -> None:
     basket.at[offer, end] += count
     basket.seats -= count * offer.slots * step.first
     basket.taken.append((step, count, end))
-
-
-def _price(offer: Offer, since: float, end: float) -> float:
-    gain = offer.work(end) - offer.work(since)
-    return (offer.cost(end) - offer.cost(since)) / gain if gain > 0 else math.inf
 
 
 def _workers_for(seats: float, slots: int) -> int:

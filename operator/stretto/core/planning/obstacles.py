@@ -13,19 +13,19 @@ _FAR = 1e9
 def nothing_to_be_had(snapshot: Snapshot) -> Note | None:
     """Why a stage with no worker can get none."""
     pools = [pool for pool in snapshot.pools if pool.limit]
-    priced = [pool.tariff for pool in pools if not pool.tariff.free and pool.allowance > 0]
-    if priced and snapshot.budget is not None:
-        least = min(t.cost(t.longest_billed_wait + t.first_grant) for t in priced)
+    usable = [pool for pool in pools if pool.allowance >= pool.tariff.first_reservation]
+    prices = [p.tariff.cost(p.tariff.first_reservation) for p in usable if not p.tariff.free]
+    if prices and snapshot.budget is not None and min(prices) > snapshot.budget_left:
         return Note(
             "BudgetExhausted",
             f"{units.money(snapshot.budget_left)} of the budget is left, and starting a worker "
-            f"takes up to {units.money(least)}. Raise spec.budget; the stage then goes on.",
+            f"takes up to {units.money(min(prices))}. Raise spec.budget; the stage then goes on.",
         )
     if spent := [pool.name for pool in pools if pool.allowance < math.inf]:
         return Note(
             "AllocationExhausted",
-            f"The allocation of {', '.join(spent)} is used up. Have it raised, or allow another "
-            "pool; the stage then goes on.",
+            f"The allocation of {', '.join(spent)} is used up, or too nearly so for a member. "
+            "Have it raised, or allow another pool; the stage then goes on.",
         )
     return None
 
@@ -42,8 +42,10 @@ def obstacle(course: Course, outlook: Outlook | None) -> Note | None:
     if snapshot.budget is not None and (note := _budget(course, at_best if outlook else "")):
         return note
     if outlook is None:
-        return nothing_to_be_had(snapshot) if not snapshot.workers else None
+        return None if snapshot.workers or purchase.work else nothing_to_be_had(snapshot)
     if not course.strained or not at_risk or snapshot.deadline is None:
+        return None
+    if outlook.finish <= snapshot.deadline:
         return None
     return Note(
         "DeadlineUnreachable",
@@ -53,23 +55,28 @@ def obstacle(course: Course, outlook: Outlook | None) -> Note | None:
 
 
 def _budget(course: Course, at_best: str) -> Note | None:
-    beliefs, purchase = course.market.beliefs, course.schedule.purchase
-    snapshot = beliefs.snapshot
-    for target, goal in ((snapshot.deadline, "Meeting the deadline"), (_FAR, "Finishing")):
-        if target is None or target <= beliefs.now:
-            continue
-        market = even_market(beliefs, target if target < _FAR else beliefs.now + _FAR, math.inf)
-        unbounded = market.buy(market.need + max(course.margin, 0) * (target < _FAR))
-        if not unbounded.shortfall and market.sunk + unbounded.cost > 0.98 * snapshot.budget_left:
-            break
-    else:
+    snapshot, purchase = course.market.beliefs.snapshot, course.schedule.purchase
+    goal, price = "Meeting the deadline", _unaffordable(course, snapshot.deadline, course.margin)
+    if price is None:
+        goal, price = "Finishing", _unaffordable(course, snapshot.time + _FAR, 0.0)
+    if price is None:
         return None
-    if not unbounded.cost:
-        return None
-    total = snapshot.spent + market.sunk + unbounded.cost
     renting = any(not w.tariff.free for w in snapshot.workers) or purchase.cost > 0
     return Note(
         "BudgetTooSmall" if renting else "BudgetExhausted",
-        f"{goal} would cost about {units.money(total)} in all, and the budget is "
+        f"{goal} would cost about {units.money(snapshot.spent + price)} in all, and the budget is "
         f"{units.money(snapshot.budget or 0)}. {at_best}{' ' * bool(at_best)}Raise spec.budget.",
     )
+
+
+def _unaffordable(course: Course, target: float | None, margin: float) -> float | None:
+    """What finishing by then would still cost, if the budget is what rules it out."""
+    beliefs = course.market.beliefs
+    if target is None or target <= beliefs.now:
+        return None
+    market = even_market(beliefs, target, math.inf)
+    unbounded = market.buy(market.need + max(margin, 0))
+    if unbounded.shortfall or not unbounded.cost:
+        return None
+    affordable = not even_market(beliefs, target).buy(unbounded.work).shortfall
+    return None if affordable else market.sunk + unbounded.cost

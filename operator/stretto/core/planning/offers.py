@@ -2,10 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from stretto.core.billing import Tariff
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.snapshot import WorkerView
+
+# Increments up to this long are never worth fitting members into.
+_LONGEST_FINE = 59.0
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +47,11 @@ class Offer:
         sunk = self.tariff.cost(self.paid - self.billed_from) if self.worker else 0.0
         return self.tariff.cost(end - self.billed_from) - sunk
 
+    def price(self, since: float, end: float) -> float:
+        """The cost of each unit of the work that it does between two times."""
+        work = self.work(end) - self.work(since)
+        return (self.cost(end) - self.cost(since)) / work if work > 0 else math.inf
+
     def end_for(self, work: float) -> float:
         """The end of the shortest lease that does this work, with all the time that it pays for."""
         seconds = work / self.rate if self.worker else max(work / self.rate, self.member)
@@ -50,6 +59,14 @@ class Offer:
 
     def boundary(self, time: float) -> float:
         return self.billed_from + self.tariff.billed(time - self.billed_from)
+
+
+class Hold(NamedTuple):
+    """So many workers of an offer, until a time."""
+
+    offer: Offer
+    workers: int
+    end: float
 
 
 def offers(beliefs: Beliefs, target: float, overhang: float, delay: float = 0.0) -> list[Offer]:
@@ -89,7 +106,7 @@ class _Terms:
         self.pool, self.arrivals = beliefs.snapshot.pools[index], beliefs.arrivals[index]
         pace = float(beliefs.runtimes.paces[index])
         self.member, self.last = beliefs.member_seconds(index), beliefs.last_work * pace
-        self.wary = beliefs.last_work * float(beliefs.runtimes.wary_paces[index])
+        self.wary = beliefs.last_work * float(beliefs.wary_paces(target)[index])
         self.slot_rate = beliefs.efficiency(index) / pace
         self.horizon = target - overhang * pace
         # Work that is lost near the end must have time to run again on a safe pool.
@@ -123,7 +140,7 @@ class _Terms:
         has_time = start + self.wary + self.last * self.retreats <= self.target
         horizon = max(self.horizon, start + self.last) if has_time else start
         coarse = not tariff.free and tariff.increment > max(
-            self.member / 2, (self.target - self.now) / 50
+            self.member / 2, (self.target - self.now) / 50, _LONGEST_FINE
         )
         rate = slots * self.slot_rate
         if coarse:

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 
-from stretto.api import units
 from stretto.core.planning import obstacles
 from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.plan import Lease, Note, Plan, Request
@@ -27,11 +26,13 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
     # Even with every member done, outputs may be waiting for a worker to publish them.
     running = sum(not a.benchmark for worker in snapshot.workers for a in worker.running)
     wanted = min(max(len(snapshot.waiting) + running, 1), snapshot.max_running)
+    all_told = wanted
     wanted -= sum(w.slots for w in snapshot.workers if not arrivals[w.pool].overdue)
     requests, reasons = [], {}
     for index in sorted(free, key=lambda i: -snapshot.pools[i].cores):
         pool = snapshot.pools[index]
-        count = min(pool.limit - held[index], math.ceil(wanted / pool.slots))
+        most = min(pool.limit, math.ceil(all_told / pool.slots))
+        count = min(most - held[index], math.ceil(wanted / pool.slots))
         # An allocation is a grant for all stages, so it is tried with one worker.
         if pool.allowance < math.inf:
             count = min(count, int(pool.allowance / (pool.tariff.longest_billed_wait + 3600)) or 1)
@@ -52,10 +53,12 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
         reasons[pool.name] = Note("TrialAdded", why)
 
     overdue = [a.overdue_at + 1e-3 for a in arrivals if snapshot.time < a.overdue_at]
-    age = max(snapshot.time - snapshot.started, units.seconds("2s"))
+    quiet = max(
+        snapshot.time - snapshot.last_activity, min((a.typical for a in arrivals), default=0), 2
+    )
     return Plan(
         made=snapshot.time,
-        review_at=min([snapshot.time + (1 if requests else age / 4), *overdue]),
+        review_at=min([snapshot.time + quiet / 4, *overdue]),
         requests=tuple(requests),
         reasons=reasons,
         leases={worker.name: Lease() for worker in snapshot.workers},
@@ -75,7 +78,7 @@ def _too_slow(snapshot: Snapshot, arrivals: list[Arrivals]) -> bool:
 
 
 def _can_start(snapshot: Snapshot, pool: PoolView, held: int) -> bool:
-    least = pool.tariff.longest_billed_wait + pool.tariff.first_grant
+    least = pool.tariff.first_reservation
     funded = pool.tariff.free or pool.tariff.cost(least) <= snapshot.budget_left
     return held < pool.limit and funded and least <= pool.allowance
 

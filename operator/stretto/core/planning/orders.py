@@ -9,7 +9,7 @@ from stretto.core.planning.offers import Offer
 from stretto.core.planning.opening import FREE
 from stretto.core.planning.plan import Lease, Note, Outlook, Request
 from stretto.core.planning.rollout import Recourse, Rollouts
-from stretto.core.planning.schedule import arrange
+from stretto.core.planning.schedule import Shift, arrange
 from stretto.core.planning.steering import Course
 
 # A worker is let go only when the others could do without it with this much of their time to
@@ -36,12 +36,14 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
             unserved -= count * offer.slots * (not beliefs.arrivals[offer.pool].overdue)
 
     held_back = exploration.held_back
-    priced = [shift for shift in new if not shift.offer.tariff.free]
+    priced = [s for s in new if not s.offer.tariff.free and _would_get_work(course, s)]
     for shift in sorted(priced, key=lambda s: (-s.start + s.offer.start, s.offer.work(s.end))):
         offer, each = shift.offer, shift.offer.work(shift.end - shift.start + shift.offer.start)
         waiting = round(min(max(held_back, 0) / each, shift.workers))
         if shift.start > offer.start or (offer.coarse and _better_can_wait(course, offer)):
             waiting = shift.workers
+        if offer in course.market.long and shift.end == course.market.long[offer].end:
+            waiting = 0
         held_back -= waiting * each
         if waiting < shift.workers:
             found.append(Request(pools[offer.pool].name, shift.workers - waiting, shift.lease))
@@ -49,6 +51,25 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
         if all(request.pool != pools[pool].name for request in found):
             found.append(Request(pools[pool].name, 1))
     return found
+
+
+def fleet(course: Course) -> dict[str, int]:
+    snapshot, counts = course.market.beliefs.snapshot, Counter[int]()
+    for shift in course.schedule.shifts:
+        counts[shift.offer.pool] += shift.workers
+    members = len(snapshot.waiting) + sum(len(worker.running) for worker in snapshot.workers)
+    return {
+        pool.name: min(counts[index], math.ceil(members / pool.slots))
+        for index, pool in enumerate(snapshot.pools)
+        if counts[index]
+    }
+
+
+def _would_get_work(course: Course, shift: Shift) -> bool:
+    """Dispatch may leave a slow worker idle, whatever the market made of it."""
+    runtimes, pool = course.market.beliefs.runtimes, shift.offer.pool
+    shortest = runtimes.high[runtimes.queue[-1]] * course.schedule.wary_paces[pool]
+    return bool(shift.start + shortest <= course.schedule.finish_by[pool])
 
 
 def _better_can_wait(course: Course, offer: Offer) -> bool:
@@ -115,13 +136,15 @@ def reasons(
 def _why_rent(course: Course, outlook: Outlook | None) -> str:
     market, schedule = course.market, course.schedule
     beliefs = market.beliefs
+    if outlook is None and beliefs.runtimes.firm:
+        return "what can be afforded will not finish the stage, but it gets furthest this way."
     if outlook is None:
         return (
             "no member has ended yet, and those running have already taken too long to do without."
         )
     price = f"for about {units.money(outlook.cost)} in all."
     if beliefs.snapshot.objective == "Conserve":
-        return f"they spare the allocation, {price}"
+        return f"this spares the allocation, {price}"
     shifts = [s for s in schedule.shifts if s.offer.worker or s.offer.tariff.free]
     without = schedule._replace(shifts=shifts)
     if not any(shift.end == math.inf for shift in shifts):
@@ -129,13 +152,18 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
     finish = Rollouts(beliefs).ends(without, Recourse())
     if course.due is None or outlook.probability is None:
         slower = float(sorted(finish)[len(finish) // 2]) - beliefs.now
-        instead = f" instead of {units.span(slower)}" if slower < 1e9 else ""
-        return f"with them it ends in {units.span(outlook.finish - beliefs.now)}{instead}, {price}"
+        instead = (
+            f" instead of {units.span(slower)}"
+            if 1.05 * (outlook.finish - beliefs.now) < slower < 1e9
+            else ""
+        )
+        return f"that way it ends in {units.span(outlook.finish - beliefs.now)}{instead}, {price}"
     deadline = beliefs.snapshot.deadline or course.due
-    without_them = (finish <= deadline).mean()
+    without_them = float((finish <= deadline).mean())
     if without_them >= min(beliefs.snapshot.confidence, outlook.probability):
-        return f"the margin before the deadline was wearing thin, and they restore it, {price}"
+        return f"the margin before the deadline was wearing thin, and this restores it, {price}"
     return (
-        f"without them the chance of finishing in the {units.span(deadline - beliefs.now)} that "
-        f"are left is {without_them:.0%}; with them {outlook.probability:.0%}, {price}"
+        f"that raises the chance of finishing in the {units.span(deadline - beliefs.now)} that "
+        f"are left from {units.percent(without_them)} to {units.percent(outlook.probability)}, "
+        f"{price}"
     )

@@ -31,6 +31,10 @@ class Order(NamedTuple):
     mean: Floats
     high: Floats
 
+    @classmethod
+    def by_weight(cls, weights: Floats) -> "Order":
+        return cls(np.argsort(-weights, kind="stable"), weights, weights)
+
 
 class Pace(NamedTuple):
     """The seconds that a unit of work takes on a pool: most likely, and to be safe."""
@@ -67,6 +71,8 @@ class Plan:
     requests: tuple[Request, ...] = ()
     reasons: Mapping[str, Note] = field(default_factory=dict)
     leases: Mapping[str, Lease] = field(default_factory=dict)
+    # All the workers that the forecast counts on, those to be rented later too, by pool.
+    fleet: Mapping[str, int] = field(default_factory=dict)
     # Benchmarks to run before any member: on a given pool, and on whichever is free first.
     probes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     screening: tuple[int, ...] = ()

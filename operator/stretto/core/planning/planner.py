@@ -10,7 +10,7 @@ from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
-from stretto.core.planning.plan import Outlook, Pace, Plan
+from stretto.core.planning.plan import Order, Outlook, Pace, Plan
 from stretto.core.planning.snapshot import Snapshot
 from stretto.core.planning.steering import Course, even_market, steer
 
@@ -22,18 +22,27 @@ _NEVER = 1e9
 
 
 def plan(snapshot: Snapshot) -> Plan:
-    arrivals = [Arrivals(snapshot, index) for index in range(len(snapshot.pools))]
-    if not snapshot.pools:
-        return opening(snapshot, arrivals)
+    made = _plan(snapshot)
     probes = benchmarks.references(snapshot)
-    estimates = runtimes.estimate(snapshot)
+    if not probes:
+        return made
+    # Running a benchmarked member in full shows how far its benchmark can be trusted.
+    first = np.array(next(iter(probes.values())))
+    order = made.order or Order.by_weight(snapshot.weights)
+    members = np.concatenate([first, order.members[~np.isin(order.members, first)]])
+    return replace(made, probes=probes, order=order._replace(members=members))
+
+
+def _plan(snapshot: Snapshot) -> Plan:
+    arrivals = [Arrivals(snapshot, index) for index in range(len(snapshot.pools))]
+    estimates = runtimes.estimate(snapshot) if snapshot.pools else None
     if estimates is None or not (len(snapshot.waiting) or snapshot.workers):
-        return replace(opening(snapshot, arrivals), probes=probes)
+        return opening(snapshot, arrivals)
 
     beliefs = Beliefs(snapshot, estimates, arrivals)
     if not estimates.firm and not _pressed(beliefs):
         first = opening(snapshot, arrivals)
-        return replace(first, probes=probes, review_at=min(first.review_at, _next_look(beliefs)))
+        return replace(first, review_at=min(first.review_at, _next_look(beliefs)))
     screening = benchmarks.screening(beliefs)
     if len(screening.eventually):
         # A margin for not knowing those members would be wasted.
@@ -53,15 +62,17 @@ def plan(snapshot: Snapshot) -> Plan:
         requests=tuple(asked),
         reasons=orders.reasons(course, exploration, asked, outlook),
         leases=orders.leases(course, review_at),
-        probes=probes,
         screening=screening.now,
         outlook=outlook,
         obstacle=obstacles.obstacle(course, outlook),
         margin=course.margin,
+        fleet=orders.fleet(course),
     )
     if not estimates.firm:
         return made
-    paces = np.array([estimates.paces, estimates.wary_paces, course.schedule.finish_by]).T.tolist()
+    paces = np.array(
+        [estimates.paces, course.market.wary_paces, course.schedule.finish_by]
+    ).T.tolist()
     compared = estimates.finished.any() and len(estimates.fit.benchmarked)
     return replace(
         made,
@@ -113,12 +124,13 @@ def _review_at(course: Course, outlook: Outlook | None) -> float:
     pools = {worker.pool for worker in snapshot.workers} or {0}
     member = min(beliefs.member_seconds(pool) for pool in pools)
     rest = (course.market.target if outlook is None else outlook.finish) - now
-    # Early on there is much to learn, and a stage that cannot go on needs no frequent look.
+    # Early on there is much to learn; while nothing starts or ends there is little.
     interval = max(
         min(rest / _REVIEWS_OF_REST, now - snapshot.started), member / _REVIEWS_OF_MEMBER
     )
     interval = max(interval, beliefs.reserve / 2)
-    times = [now + min(interval, max(_LONGEST_REVIEW, member / _REVIEWS_OF_MEMBER))]
+    interval = min(interval, max(_LONGEST_REVIEW, member / _REVIEWS_OF_MEMBER))
+    times = [now + max(interval, (now - snapshot.last_activity) / 8)]
     times += [
         shift.requested
         for shift in course.schedule.shifts

@@ -25,9 +25,9 @@ from stretto.core.planning.snapshot import Snapshot
 _CORE_SCALING, _CORE_SCALING_SPREAD = 0.85, 0.2  # speed grows as this power of the cores
 _POOL_SPREAD = 0.3  # between machines with as many cores
 _MEMBER_SPREAD, _WEIGHTED_SPREAD = 0.4, 0.25
-# The curve is a line of slope 1 that may bend at these quantiles of the weights: they are guesses,
+# The curve is a line that may bend at these quantiles of the weights: they are guesses,
 # and those of the short members, which run last, may be off in another way than the others.
-_SLOPE_SPREAD, _BEND_SPREAD = 0.2, 0.25
+_SLOPE, _SLOPE_SPREAD, _BEND_SPREAD = 0.9, 0.2, 0.2
 _BENDS = (0.08, 0.2, 0.4, 0.65)
 _BIAS_SPREAD, _BENCHMARK_ERROR = 0.2, 0.15
 _RERUN_SPREAD = 0.05  # between two runs of the same thing
@@ -41,6 +41,8 @@ class Fit:
     log_paces: Floats
     # Of the time that the members that are waiting would take on each pool.
     covariance: Floats
+    # The variance of each pace alone, without that of the curve.
+    pace_variances: Floats
     # By member: the logarithm of its work, going by its weight.
     log_work: Floats
     bias: float
@@ -126,7 +128,7 @@ class _Model:
         self.ignored = self.bound & np.isin(e.member, self.benchmarked)
 
     def _terms(self, log_weights: Floats) -> Floats:
-        """The curve's columns. A bend changes the slope below it, and all are 0 at a weight of 1."""
+        """The curve's columns. A bend changes the slope below it; all are 0 at weight 1."""
         bent = np.minimum(log_weights[:, None] - self.bends, 0) - np.minimum(-self.bends, 0)
         return np.column_stack([log_weights, bent])
 
@@ -151,7 +153,7 @@ class _Model:
         covariance = np.diag(np.square(spreads))
         covariance[:n, :n] += _VAGUE**2 + _CORE_SCALING_SPREAD**2 * np.outer(cores, cores)
         mean = np.zeros(len(covariance))
-        mean[:n], mean[self.curve] = -_CORE_SCALING * cores, 1
+        mean[:n], mean[self.curve] = -_CORE_SCALING * cores, _SLOPE
         precision = np.linalg.inv(covariance)
         pull = precision @ mean
         drift = _SAME_PROGRAM_SPREAD if self.own_history else _OTHER_PROGRAM_SPREAD
@@ -170,7 +172,7 @@ class _Model:
         x[differenced] -= self.x[self.against[differenced]]
         y[differenced] -= e.log_seconds[self.against[differenced]]
         self.weight, self.working = 1.0 * ~self.bound, y.copy()
-        self.bias_spread = _VAGUE
+        self.bias_spread = _VAGUE if (e.kind == Kind.WHOLE).any() else _BIAS_SPREAD
         for step in range(5):
             variance = np.select(
                 [self.repeat, self.paired, self.alone],
@@ -182,15 +184,19 @@ class _Model:
             self.covariance = np.linalg.inv(precision + weighted @ x)
             self.theta = self.covariance @ (pull + weighted @ self.working)
             fitted = x @ self.theta
-            if step == 0:
-                # A benchmark is taken to be honest unless members clearly show otherwise.
-                doubt = math.sqrt(self.covariance[self.bias, self.bias] + _BIAS_SPREAD**2)
-                if abs(self.theta[self.bias]) < 2.5 * doubt or doubt > _VAGUE / 2:
-                    self.bias_spread = _BIAS_SPREAD
-                    continue
+            if step == 1 and self._benchmarks_seem_honest():
+                self.bias_spread = _BIAS_SPREAD
+                continue
             leverage = np.minimum(((x @ self.covariance) * x).sum(axis=1), variance)
             self._update(y, fitted, leverage)
         self.residual = self.working - fitted
+
+    def _benchmarks_seem_honest(self) -> bool:
+        """They are taken to be unless members clearly show otherwise. Start-up makes many too
+        long; one that seems too short has more likely met a long member."""
+        bias = self.theta[self.bias]
+        doubt = math.sqrt(self.covariance[self.bias, self.bias] + _BIAS_SPREAD**2)
+        return bool(abs(bias) < doubt * (2 if self.paired.any() else 3.5 if bias > 0 else 6))
 
     def _update(self, y: Floats, fitted: Floats, leverage: Floats) -> None:
         """One Newton step for the lower bounds, and one step of EM for the two variances."""
@@ -243,6 +249,7 @@ class _Model:
         return Fit(
             log_paces,
             covariance,
+            np.diag(self.covariance)[:n],
             self._terms(self.log_weights) @ self.theta[self.curve :],
             float(self.theta[self.bias]),
             self.sigma,

@@ -147,7 +147,7 @@ class Rollouts:
         def busy(time: Floats) -> Floats:
             span = np.maximum(np.minimum(time[:, None], latest) - before, 0)
             # Steep rather than a step, so that the work done has a root to find.
-            return span + np.minimum(rest, 20 * span)
+            return np.asarray(span + np.minimum(rest, 20 * span))
 
         def done(time: Floats) -> Floats:
             return np.asarray(np.einsum("ij,ij->i", busy(time), rates))
@@ -163,7 +163,8 @@ class Rollouts:
                 short = so_far < work
                 low, less = np.where(short, middle, low), np.where(short, so_far, less)
                 high, more = np.where(short, high, middle), np.where(short, more, so_far)
-            return low + (high - low) * np.clip((work - less) / (more - less + 1e-12), 0, 1)
+            share = np.clip((work - less) / (more - less + 1e-12), 0, 1)
+            return np.asarray(low + (high - low) * share)
 
         mean, variance = self._work_before[early], self._variance_before[early]
         work = np.maximum(mean + math.sqrt(variance) * self._noise[:futures], mean / 10)
@@ -189,7 +190,7 @@ class Rollouts:
         return np.asarray(np.sqrt(noise / (noise + np.diag(runtimes.covariance))))
 
     def _landings(self, slots: Slots, members: Ints, times: Floats) -> Ints:
-        """The pools of members that start at these times: of those that would take them, by speed."""
+        """Where members that start at these times run: on a pool that would take them, by speed."""
         latest = slots.latest_starts(self.beliefs, members)
         able = (slots.free_at[:, None] <= times[:, :, None]) & (times[:, :, None] <= latest)
         speeds = (able + 1e-6 * (latest == math.inf)) / self.beliefs.runtimes.paces[slots.pool]

@@ -54,8 +54,6 @@ class Runtimes:
         anchor = int(np.argmin(variances))
         relative = variances + variances[anchor] - 2 * fit.covariance[anchor]
         self.relative_doubt: Floats = np.sqrt(np.maximum(relative, 0))
-        # A member is not risked on the hope that a pool nobody has measured is as fast as it looks.
-        self.wary_paces: Floats = self.paces * np.exp(2 * np.maximum(self.relative_doubt - 0.1, 0))
 
     def _rank(self) -> None:
         self.mean: Floats = self.typical * self._either(self.shape.mean, self.screened_shape.mean)

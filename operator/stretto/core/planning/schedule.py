@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stretto.core.planning.market import Hold, Market, Purchase
-from stretto.core.planning.offers import Offer
-from stretto.core.planning.plan import Lease
+from stretto.core.planning.market import Market, Purchase
+from stretto.core.planning.offers import Hold, Offer
+from stretto.core.planning.plan import Floats, Lease
 
 
 class Shift(NamedTuple):
@@ -26,12 +26,13 @@ class Schedule(NamedTuple):
     shifts: list[Shift]
     # By pool: see `Pace.finish_by`.
     finish_by: list[float]
+    wary_paces: Floats
 
 
 def arrange(market: Market, purchase: Purchase, due: float | None) -> Schedule:
     """`due` is the time up to which no member is late; None if the sooner the better."""
     shifts = [_shift(market, hold, due) for hold in purchase.holds]
-    return Schedule(purchase, shifts, _finish_by(market, shifts, due))
+    return Schedule(purchase, shifts, _finish_by(market, shifts, due), market.wary_paces)
 
 
 def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
@@ -42,7 +43,12 @@ def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
     if end == math.inf or (to_the_end and not offer.retreats and not offer.coarse):
         return Shift(offer, workers, requested, offer.start, math.inf, Lease())
     wait = 0.0
-    if offer.worker is None and due is not None and not offer.tariff.free:
+    if (
+        offer.worker is None
+        and due is not None
+        and not offer.tariff.free
+        and offer not in market.long
+    ):
         # What can be rented later for the same price is: by then it may not be needed.
         length = end - requested
         spare = offer.horizon - end - (offer.member if offer.coarse else length / 2)
@@ -67,7 +73,7 @@ def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
 def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[float]:
     """A slow worker may take a member that it will finish in time, or before a faster one would."""
     beliefs = market.beliefs
-    paces = beliefs.runtimes.wary_paces
+    paces = market.wary_paces
     staying = [
         s.offer.pool
         for s in shifts

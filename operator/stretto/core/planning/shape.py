@@ -29,7 +29,7 @@ _STEEPEST = 0.6
 
 def normal_hazard(z: Floats) -> Floats:
     """The mean of a standard normal that is known to exceed z."""
-    return np.maximum(np.interp(z, _Z, _HAZARD), z + 1e-2)
+    return np.asarray(np.maximum(np.interp(z, _Z, _HAZARD), z + 1e-2))
 
 
 class Shape:
@@ -82,7 +82,7 @@ class Shape:
         return np.asarray(np.interp(scores, _SCORES, self._table))
 
     def score(self, deviations: Floats) -> Floats:
-        return np.interp(deviations, self._table, _SCORES)
+        return np.asarray(np.interp(deviations, self._table, _SCORES))
 
     def exceeded_with(self, chance: float) -> float:
         """The factor on the typical value that is exceeded with this chance."""

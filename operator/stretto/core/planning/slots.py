@@ -25,13 +25,14 @@ class Slots:
     last_start: Floats
     end: Floats
     finish_by: Floats
+    wary_pace: Floats
 
     def latest_starts(self, beliefs: Beliefs, members: Ints) -> Floats:
         """By member and slot: the last moment at which dispatch would put the two together."""
         runtimes = beliefs.runtimes
         pace = runtimes.paces[self.pool]
         by_end = self.end - np.outer(runtimes.mean[members], pace)
-        by_finish = self.finish_by - np.outer(runtimes.high[members], runtimes.wary_paces[self.pool])
+        by_finish = self.finish_by - np.outer(runtimes.high[members], self.wary_pace)
         latest = np.minimum(np.minimum(by_end, by_finish), self.last_start)
         # Were every lease to end with members left, a later plan would extend the longest.
         longest = latest[-1] >= latest[-1].max() - 1e-6
@@ -70,4 +71,8 @@ def slots_of(beliefs: Beliefs, schedule: Schedule, scores: Floats) -> Slots | No
         free_at[:, these] = arrivals.sample(requested[these], scores[:, these], scores[:, -1:])
     last_start, end = np.array([shift.lease[:2] for shift in chosen]).T
     finish_by = np.array(schedule.finish_by)[pool]
-    return Slots(pool, total / count, free_at - now, last_start - now, end - now, finish_by - now)
+    times = (time - now for time in (free_at, last_start, end, finish_by))
+    free_at, last_start, end, finish_by = times
+    return Slots(
+        pool, total / count, free_at, last_start, end, finish_by, schedule.wary_paces[pool]
+    )

@@ -83,3 +83,9 @@ class Snapshot:
     pools: tuple[PoolView, ...]
     workers: tuple[WorkerView, ...] = ()
     margin: float = 0.0
+
+    @property
+    def last_activity(self) -> float:
+        """When an attempt last started or ended."""
+        ends = [t.start + t.seconds for pool in self.pools for t in pool.timings[-1:]]
+        return max([self.started, *ends, *(a.start for w in self.workers for a in w.running)])

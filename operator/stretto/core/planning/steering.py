@@ -17,7 +17,7 @@ from stretto.core.planning.schedule import Schedule, arrange
 _RISK_SHARE = 0.15
 # What it is worth to remove as much risk as `confidence` allows, as a share of the price of renting
 # for the whole ensemble: when that only adds safety, and when it keeps the promise.
-_SAFETY_WORTH, _PROMISE_WORTH = 0.1, 0.5
+_SAFETY_WORTH, _PROMISE_WORTH = 0.05, 0.5
 # When the deadline cannot be met, the last tenth of the speed is not worth paying for.
 _LATE_SLACK = 1.1
 _FASTEST_SLACK = 1.01
@@ -147,15 +147,24 @@ class _Search:
         over_plan = max(risk - tolerated_risk(self.beliefs), 0) / allowed
         over_promise = max(risk - allowed / 2, 0) / allowed
         whole = self.market.best_price * float(self.beliefs.runtimes.mean.sum())
-        return whole * (_SAFETY_WORTH * over_plan + _PROMISE_WORTH * over_promise)
+        return whole * (
+            _SAFETY_WORTH * math.log1p(over_plan) + _PROMISE_WORTH * math.log1p(over_promise)
+        )
 
     def least_sufficient(self) -> Course:
         beliefs, need = self.beliefs, self.market.need
-        lowest, highest = -need, max(self.most - need, -need)
+        lowest, highest = (
+            -need,
+            min(self.most, max(need, 0) + 2 * beliefs.runtimes.queued_work) - need,
+        )
         step = close_enough = max(beliefs.last_work / 2, need / 30)
         margin = min(max(beliefs.snapshot.margin, lowest), highest)
         too_little, enough = -math.inf, math.inf
         best = (math.inf, margin, 1.0)
+        if margin > 0.25 * beliefs.runtimes.queued_work:
+            # A large margin may be left over from a fright that has passed.
+            schedule, risk = self._try(0.0)
+            best = (schedule.purchase.cost + self._penalty(risk), 0.0, risk)
         for _ in range(_SEARCHES):
             schedule, risk = self._try(margin)
             cost = schedule.purchase.cost
