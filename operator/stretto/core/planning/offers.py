@@ -86,6 +86,8 @@ def offers(beliefs: Beliefs, target: float, overhang: float, delay: float = 0.0)
     for index, pool in enumerate(snapshot.pools):
         useful = math.ceil((len(snapshot.waiting) - spare_slots[index]) / pool.slots)
         count = min(pool.limit - held[index], useful)
+        if pool.allowance < pool.tariff.first_reservation:
+            continue
         if pool.tariff.free:
             later = min(pool.later, useful - max(count, 0))
             if later > 0 and pool.later_at < target:

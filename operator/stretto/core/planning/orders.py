@@ -9,7 +9,7 @@ from stretto.core.planning.offers import Offer
 from stretto.core.planning.opening import FREE
 from stretto.core.planning.plan import Lease, Note, Outlook, Request
 from stretto.core.planning.rollout import Recourse, Rollouts
-from stretto.core.planning.schedule import Shift, arrange
+from stretto.core.planning.schedule import arrange
 from stretto.core.planning.steering import Course
 
 # A worker is let go only when the others could do without it with this much of their time to
@@ -25,7 +25,8 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
     unserved = len(beliefs.snapshot.waiting) - sum(
         w.slots - sum(not a.benchmark for a in w.running)
         for w in beliefs.snapshot.workers
-        if w.ready is not None or not beliefs.arrivals[w.pool].overdue
+        if (w.ready is not None or not beliefs.arrivals[w.pool].overdue)
+        and _would_get_work(course, w.pool, beliefs.now)
     )
     new = [shift for shift in course.schedule.shifts if shift.offer.worker is None]
     free = [shift for shift in new if shift.offer.tariff.free]
@@ -36,7 +37,9 @@ def requests(course: Course, exploration: Exploration) -> list[Request]:
             unserved -= count * offer.slots * (not beliefs.arrivals[offer.pool].overdue)
 
     held_back = exploration.held_back
-    priced = [s for s in new if not s.offer.tariff.free and _would_get_work(course, s)]
+    priced = [
+        s for s in new if not s.offer.tariff.free and _would_get_work(course, s.offer.pool, s.start)
+    ]
     for shift in sorted(priced, key=lambda s: (-s.start + s.offer.start, s.offer.work(s.end))):
         offer, each = shift.offer, shift.offer.work(shift.end - shift.start + shift.offer.start)
         waiting = round(min(max(held_back, 0) / each, shift.workers))
@@ -65,11 +68,13 @@ def fleet(course: Course) -> dict[str, int]:
     }
 
 
-def _would_get_work(course: Course, shift: Shift) -> bool:
+def _would_get_work(course: Course, pool: int, start: float) -> bool:
     """Dispatch may leave a slow worker idle, whatever the market made of it."""
-    runtimes, pool = course.market.beliefs.runtimes, shift.offer.pool
+    runtimes = course.market.beliefs.runtimes
+    if not len(runtimes.queue):
+        return False
     shortest = runtimes.high[runtimes.queue[-1]] * course.schedule.wary_paces[pool]
-    return bool(shift.start + shortest <= course.schedule.finish_by[pool])
+    return bool(start + shortest <= course.schedule.finish_by[pool])
 
 
 def _better_can_wait(course: Course, offer: Offer) -> bool:
@@ -143,7 +148,9 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
             "no member has ended yet, and those running have already taken too long to do without."
         )
     price = f"for about {units.money(outlook.cost)} in all."
-    if beliefs.snapshot.objective == "Conserve":
+    if beliefs.snapshot.objective == "Conserve" and any(
+        pool.allowance < math.inf for pool in beliefs.snapshot.pools
+    ):
         return f"this spares the allocation, {price}"
     shifts = [s for s in schedule.shifts if s.offer.worker or s.offer.tariff.free]
     without = schedule._replace(shifts=shifts)

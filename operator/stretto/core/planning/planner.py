@@ -70,9 +70,11 @@ def _plan(snapshot: Snapshot) -> Plan:
     )
     if not estimates.firm:
         return made
-    paces = np.array(
-        [estimates.paces, course.market.wary_paces, course.schedule.finish_by]
-    ).T.tolist()
+    finish_by = course.schedule.finish_by
+    if not asked and all(w.ready is not None and not w.running for w in snapshot.workers):
+        # There is nothing faster to leave a member to.
+        finish_by = [math.inf] * len(finish_by)
+    paces = np.array([estimates.paces, course.market.wary_paces, finish_by]).T.tolist()
     compared = estimates.finished.any() and len(estimates.fit.benchmarked)
     return replace(
         made,

@@ -147,9 +147,19 @@ class _Search:
         over_plan = max(risk - tolerated_risk(self.beliefs), 0) / allowed
         over_promise = max(risk - allowed / 2, 0) / allowed
         whole = self.market.best_price * float(self.beliefs.runtimes.mean.sum())
+        if offer := self.market.best_offer:
+            whole = max(whole, 2 * offer.cost(offer.start + offer.member))
         return whole * (
             _SAFETY_WORTH * math.log1p(over_plan) + _PROMISE_WORTH * math.log1p(over_promise)
         )
+
+    def _judge(self, margin: float) -> tuple[float, float, float]:
+        """Its loss, itself and its risk: the least of these is the best."""
+        schedule, risk = self._try(margin)
+        # No saving justifies buying less than the expected need, if that breaks the promise.
+        if margin < 0 and risk > 1 - self.beliefs.snapshot.confidence:
+            return math.inf, 0.0, risk
+        return schedule.purchase.cost + self._penalty(risk), margin, risk
 
     def least_sufficient(self) -> Course:
         beliefs, need = self.beliefs, self.market.need
@@ -160,15 +170,13 @@ class _Search:
         step = close_enough = max(beliefs.last_work / 2, need / 30)
         margin = min(max(beliefs.snapshot.margin, lowest), highest)
         too_little, enough = -math.inf, math.inf
-        best = (math.inf, margin, 1.0)
-        if margin > 0.25 * beliefs.runtimes.queued_work:
-            # A large margin may be left over from a fright that has passed.
-            schedule, risk = self._try(0.0)
-            best = (schedule.purchase.cost + self._penalty(risk), 0.0, risk)
+        # A large margin may be left over from a fright that has passed.
+        best = (
+            self._judge(0.0) if margin > beliefs.runtimes.queued_work / 4 else (math.inf, 0.0, 1.0)
+        )
         for _ in range(_SEARCHES):
             schedule, risk = self._try(margin)
-            cost = schedule.purchase.cost
-            best = min(best, (cost + self._penalty(risk), margin, risk))
+            cost, best = schedule.purchase.cost, min(best, self._judge(margin))
             if risk <= tolerated_risk(beliefs) or (cost >= best[0] and margin > best[1]):
                 enough = margin
             elif too_little == -math.inf and self._penalty(risk) < step * self.market.best_price:
