@@ -1,6 +1,7 @@
 """A worker's life: requested, connected, released or lost, and billed."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 from stretto.api import units
@@ -8,6 +9,7 @@ from stretto.core import admission, attempts, grants
 from stretto.core.billing import Tariff
 from stretto.core.events import (
     AttemptEnded,
+    Failure,
     Outcome,
     WorkerBlocked,
     WorkerConnected,
@@ -162,20 +164,33 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
     attempts.orphan_publications(stage, worker)
     grants.renew(stage, worker, now)
     grants.tell(stage, worker, now)
-    attempts.catch_up(stage, worker, event)
+    attempts.catch_up(stage, worker, replace(event, ended=tuple(map(_excused, event.ended))))
+    _drop_if_broken(stage, worker, event.ended, now)
     stage.wake_by(worker.expires)
 
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
-    failure = event.failure
-    if failure is None or failure.reason != "WorkerError" or worker.released is not None:
-        attempts.on_attempt_ended(stage, worker, event)
-        return
-    # The worker could not run the member at all: it would fail every other one as quickly.
-    attempts.on_attempt_ended(stage, worker, replace(event, outcome="lost", failure=None))
-    release(stage, worker, event.time)
-    message = f"Worker {worker.name} cannot run members, and is dropped: {failure.message}"
-    avoid(stage, worker.pool, event.time, Note("WorkerFailed", message))
+    attempts.on_attempt_ended(stage, worker, _excused(event))
+    _drop_if_broken(stage, worker, [event], event.time)
+
+
+def _workers_fault(event: AttemptEnded) -> Failure | None:
+    return event.failure if event.failure and event.failure.reason == "WorkerError" else None
+
+
+def _excused(event: AttemptEnded) -> AttemptEnded:
+    return replace(event, outcome="lost", failure=None) if _workers_fault(event) else event
+
+
+def _drop_if_broken(
+    stage: Stage, worker: Worker, ended: Iterable[AttemptEnded], now: float
+) -> None:
+    """A worker that could not run a member at all would fail every other one as quickly."""
+    fault = next(filter(None, map(_workers_fault, ended)), None)
+    if fault is not None and worker.released is None:
+        release(stage, worker, now)
+        message = f"Worker {worker.name} cannot run members, and is dropped: {fault.message}"
+        avoid(stage, worker.pool, now, Note("WorkerFailed", message))
 
 
 def on_worker_disconnected(stage: Stage, worker: Worker, event: WorkerDisconnected) -> None:
@@ -191,6 +206,8 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     if event.failure is not None and len(worker.running) == 1:
         # Only a member that had the worker to itself is surely to blame.
         attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", event.failure)
+    elif event.failure is not None:
+        stage.suspects.update(key.member for key in worker.running)
     # An end that nobody saw is charged up to the end of the grant.
     at = event.time if event.at is None else min(event.at, event.time)
     at = max(at, worker.released or -math.inf, worker.ready or worker.requested)
@@ -209,4 +226,4 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
         # The plan has allowed for losses on a preemptible pool, so several can share a new one.
         pool, plan = stage.pools.get(worker.pool), stage.plan
         expected = pool is not None and pool.resource.spec.preemptible and bool(stage.workers)
-        stage.replan_by((plan.made + plan.review_at) / 2 if expected else event.time)
+        stage.replan_by((plan.made + 2 * plan.review_at) / 3 if expected else event.time)

@@ -17,6 +17,9 @@ from stretto.core.planning.offers import Hold, Offer, offers
 _LOYALTY = 0.97
 # The share of the remaining budget that is planned; the rest is for members that run long.
 _BUDGET_SHARE = 0.98
+# Work that an increment has room for beyond the need is worth this share of its price: the need
+# may yet grow.
+_SPARE_WORTH = 0.6
 
 
 @dataclass(frozen=True)
@@ -166,7 +169,8 @@ class Market:
                 continue
             end = min(offer.end_for(offer.work(step.since) + left), step.end)
             if left < gain and self._available(basket, step, end):
-                cost = basket.cost + step.cost_to(end)
+                spare = max(step.work_to(end) - left, 0) * offer.coarse
+                cost = basket.cost + step.cost_to(end) - _SPARE_WORTH * self.best_price * spare
                 if best is None or cost < best[0]:
                     best = (cost, len(basket.taken), (step, 1, end))
             elif best is None:

@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 
+import numpy as np
+
 from stretto.api import units
 from stretto.core.planning.exploration import Exploration
 from stretto.core.planning.offers import Offer
 from stretto.core.planning.opening import FREE
 from stretto.core.planning.plan import Lease, Note, Outlook, Request
-from stretto.core.planning.rollout import Recourse, Rollouts
+from stretto.core.planning.rollout import Recourse
 from stretto.core.planning.schedule import arrange
 from stretto.core.planning.steering import Course
 
@@ -156,9 +158,8 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
     without = schedule._replace(shifts=shifts)
     if not any(shift.end == math.inf for shift in shifts):
         without = arrange(market, market.buy(0), course.due)
-    finish = Rollouts(beliefs).ends(without, Recourse())
     if course.due is None or outlook.probability is None:
-        slower = float(sorted(finish)[len(finish) // 2]) - beliefs.now
+        slower = float(np.median(course.rollouts.ends(without, Recourse()))) - beliefs.now
         instead = (
             f" instead of {units.span(slower)}"
             if 1.05 * (outlook.finish - beliefs.now) < slower < 1e9
@@ -166,7 +167,7 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
         )
         return f"that way it ends in {units.span(outlook.finish - beliefs.now)}{instead}, {price}"
     deadline = beliefs.snapshot.deadline or course.due
-    without_them = float((finish <= deadline).mean())
+    without_them = 1 - course.rollouts.risk(without, deadline, Recourse())
     if without_them >= min(beliefs.snapshot.confidence, outlook.probability):
         return f"the margin before the deadline was wearing thin, and this restores it, {price}"
     return (

@@ -90,6 +90,8 @@ def _pressed(beliefs: Beliefs) -> bool:
     deadline = beliefs.snapshot.deadline
     if beliefs.snapshot.objective == "Fastest":
         return True
+    if runtimes.benchmarks_believed_at(beliefs.snapshot) < math.inf:
+        return False
     return deadline is not None and even_market(beliefs, max(deadline, beliefs.now)).need > 0
 
 

@@ -19,7 +19,7 @@ _LAST_WAVES, _LAST_EXTRA = 2, 4
 _EARLY_BINS = 8
 _COLUMNS = _LAST_WAVES * slots_.MOST + _LAST_EXTRA + _EARLY_BINS
 # A risk is computed rather than counted, so it needs fewer futures than a forecast does.
-_FUTURES_FOR_RISK = 96
+_FUTURES_FOR_RISK = 80
 _NEVER = 1e11
 
 

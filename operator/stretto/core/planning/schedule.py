@@ -90,8 +90,16 @@ def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[f
     lead = (beliefs.last_high - beliefs.last_work / 2) * paces[pools]
     slower = paces[pools] > fastest
 
+    # Hurrying is free unless it takes work from slow workers to ones that are paid by the second.
+    metered = any(
+        s.end == math.inf and paces[s.offer.pool] == fastest and not s.offer.coarse
+        for s in shifts
+        if not s.offer.tariff.free
+    )
+    in_time = due if due is not None and metered else -math.inf
+
     def limit(drained: float) -> float:
-        return max(drained + beliefs.last_high * fastest, due or -math.inf)
+        return max(drained + beliefs.last_high * fastest, in_time)
 
     first = float(starts[~slower & (ends == math.inf)].min())
     early, late = beliefs.now, first + beliefs.runtimes.queued_work / rates.min()

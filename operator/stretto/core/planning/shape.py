@@ -19,6 +19,9 @@ _SCORES = -np.log(_BEYOND)
 _MASS = -np.gradient(_BEYOND) / -np.gradient(_BEYOND).sum()
 _HAZARD = np.array([NormalDist().pdf(z) for z in _Z]) / _BEYOND
 
+_PER_ROOT = 150
+_EVEN_SCORES = (np.arange(math.sqrt(_SCORES[-1]) * _PER_ROOT + 2) / _PER_ROOT) ** 2
+
 # How many measurements the normal curve that is first assumed counts for.
 _PRIOR_WEIGHT = 4
 _TAIL_SHARE = 0.1
@@ -43,6 +46,8 @@ class Shape:
         heavier = np.minimum(last * 2 ** (_SCORES[1:] - trusted), max(steepest, last))
         rises = np.where(unknown, heavier, slopes) * steps
         self._table = deviations[0] + np.concatenate([[0], np.cumsum(rises)])
+        self._even = np.interp(_EVEN_SCORES, _SCORES, self._table)
+        self._rises = np.diff(self._even)
         # The far tail is for judging stragglers; it is too much of a guess to move the mean.
         factors = np.exp(np.minimum(self._table, self.at(trusted - 1)))
         self.mean = float(_MASS @ factors)
@@ -79,7 +84,10 @@ class Shape:
         return cls(trust * table + (1 - trust) * sigma * _Z, trusted)
 
     def at(self, scores: Floats | float) -> Floats:
-        return np.asarray(np.interp(scores, _SCORES, self._table))
+        # The table is resampled evenly in the root of the score, where a lookup needs no search.
+        place = np.sqrt(np.minimum(scores, _SCORES[-1])) * _PER_ROOT
+        below = place.astype(np.intp)
+        return np.asarray(self._even[below] + self._rises[below] * (place - below))
 
     def score(self, deviations: Floats) -> Floats:
         return np.asarray(np.interp(deviations, self._table, _SCORES))

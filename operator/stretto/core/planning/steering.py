@@ -23,13 +23,14 @@ _LATE_SLACK = 1.1
 _FASTEST_SLACK = 1.01
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
-_SEARCHES = 7
+_SEARCHES, _FAR_WAVES = 6, 4
 _MODEL_ERROR = 0.05
 
 
 @dataclass(frozen=True)
 class Course:
     market: Market
+    rollouts: Rollouts
     schedule: Schedule
     # By future: when the last member ends.
     finish: Floats
@@ -63,7 +64,7 @@ def steer(beliefs: Beliefs) -> Course:
     market, purchase = _unsteered(beliefs)
     schedule = arrange(market, purchase, None)
     finish = np.maximum(rollouts.ends(schedule, Recourse()), beliefs.running_end)
-    return Course(market, schedule, finish, strained=True)
+    return Course(market, rollouts, schedule, finish, strained=True)
 
 
 def _unsteered(beliefs: Beliefs) -> tuple[Market, Purchase]:
@@ -167,14 +168,16 @@ class _Search:
             -need,
             min(self.most, max(need, 0) + 2 * beliefs.runtimes.queued_work) - need,
         )
-        step = close_enough = max(beliefs.last_work / 2, need / 30)
+        close_enough = max(beliefs.last_work / 2, need / 30)
         margin = min(max(beliefs.snapshot.margin, lowest), highest)
-        too_little, enough = -math.inf, math.inf
+        step, too_little, enough = max(close_enough, margin / 2), -math.inf, math.inf
         # A large margin may be left over from a fright that has passed.
-        best = (
-            self._judge(0.0) if margin > beliefs.runtimes.queued_work / 4 else (math.inf, 0.0, 1.0)
-        )
-        for _ in range(_SEARCHES):
+        best = self._judge(0.0) if margin > 4 * close_enough else (math.inf, 0.0, 1.0)
+        # Far from the end a rough margin will do, if later plans can refine it for nothing.
+        slots = sum(worker.slots for worker in beliefs.snapshot.workers)
+        rough = len(beliefs.runtimes.queue) > _FAR_WAVES * slots and beliefs.snapshot.margin
+        rough = rough and not any(offer.coarse for offer in self.market.offers)
+        for _ in range(2 if rough else _SEARCHES):
             schedule, risk = self._try(margin)
             cost, best = schedule.purchase.cost, min(best, self._judge(margin))
             if risk <= tolerated_risk(beliefs) or (cost >= best[0] and margin > best[1]):
@@ -204,14 +207,15 @@ class _Search:
         schedule, risk = self._try(margin)
         recourse, tolerated = self._recourse(schedule), tolerated_risk(self.beliefs)
         ends = rollouts.ends(schedule, recourse)
-        if risk < tolerated / 3 and recourse.obtainable:
+        metered = any(s.offer.cost(s.offer.horizon) and not s.offer.coarse for s in schedule.shifts)
+        if risk < tolerated / 3 and recourse.obtainable and not metered:
             # Later plans would let the work slip this far before they paid to hold it.
             slack = max(market.target - float(np.quantile(ends, 1 - tolerated)), 0.0)
             ends = rollouts.ends(schedule, recourse._replace(slack=slack))
         # Where nothing need be bought, the margin is unknown rather than large.
         kept = margin if schedule.purchase.work else min(margin, 0.0)
         finish = np.maximum(self._relaxed(ends, schedule, recourse), self.beliefs.running_end)
-        return Course(market, schedule, finish, market.target, kept, strained)
+        return Course(market, rollouts, schedule, finish, market.target, kept, strained)
 
     def _relaxed(self, ends: Floats, schedule: Schedule, recourse: Recourse) -> Floats:
         """Later plans will know more, and save money by using up margin that proves unneeded."""
