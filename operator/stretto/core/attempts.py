@@ -98,6 +98,12 @@ def publish(stage: Stage, worker: Worker, member: int) -> None:
     stage.out.append(Publish(stage.uid, worker.name, winner.attempt, winner.author))
 
 
+def publish_orphans(stage: Stage, worker: Worker) -> None:
+    if worker.usable:
+        for member in sorted(stage.orphans):
+            publish(stage, worker, member)
+
+
 def on_publish_ended(stage: Stage, worker: Worker, event: PublishEnded) -> None:
     if event.member not in worker.publishing:
         return

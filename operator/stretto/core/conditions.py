@@ -96,9 +96,11 @@ def stalled(stage: Stage) -> Note | None:
         return None
     if not endings.admitted(stage):
         return Note(*endings.problems(stage)[0][1:])
-    if stage.blocked is not None:
+    if stage.blocked and (
+        not stage.running or any(w.ready is None for w in stage.workers.values())
+    ):
         return stage.blocked
-    if stage.running or not stage.waiting:
+    if stage.running or not (stage.waiting or stage.orphans):
         return None
     pools = [stage.pools[name].resource for name in views.usable_pools(stage)]
     pools = [pool for pool in pools if pool.spec.max_workers]

@@ -16,8 +16,7 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     stage.idle.pop(worker.name, None)
     if not worker.usable:
         return
-    for member in sorted(stage.orphans):
-        attempts.publish(stage, worker, member)
+    attempts.publish_orphans(stage, worker)
     # After a restart, workers that have yet to reconnect may be running members that seem to wait.
     if stage.awaited:
         stage.idle[worker.name] = worker
@@ -54,7 +53,8 @@ def over_share(stage: Stage, worker: Worker) -> bool:
 
 def _may_start(stage: Stage, worker: Worker) -> bool:
     room = stage.running < (stage.spec.max_running or math.inf)
-    return stage.active and room and not _to_hand_over(stage, worker)
+    taken = bool(stage.suspects) and any(key.member in stage.suspects for key in worker.running)
+    return stage.active and room and not taken and not _to_hand_over(stage, worker)
 
 
 def _to_hand_over(stage: Stage, worker: Worker) -> bool:
@@ -69,12 +69,12 @@ def _to_hand_over(stage: Stage, worker: Worker) -> bool:
 
 def _start_benchmark(stage: Stage, worker: Worker, now: float) -> bool:
     probes = stage.probes.get(worker.pool)
+    while stage.screening and stage.members.state(stage.screening[-1]) is not State.WAITING:
+        stage.screening.pop()
     if probes:
         member = probes.pop()
     elif stage.screening and now <= worker.lease.last_start and now < worker.lease.end:
         member = stage.screening.pop()
-        if stage.members.state(member) is not State.WAITING:
-            return _start_benchmark(stage, worker, now)
     else:
         return False
     attempts.start(stage, worker, member, now, benchmark=True)
@@ -97,8 +97,9 @@ def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
         return False
     if (pace := stage.plan.paces.get(worker.pool)) is not None:
         member = _fitting(stage, worker, member, pace, now)
-        if member is None:
-            return False
+    if member is None or (worker.running and member in stage.suspects):
+        return False
+    if pace is not None:
         expected_end = now + pace.likely * float(stage.members.order.mean[member])
         grants.extend(stage, worker, min(expected_end, worker.lease.end), now)
     attempts.start(stage, worker, member, now, benchmark=False)
@@ -147,6 +148,8 @@ def why_unneeded(stage: Stage, worker: Worker, now: float) -> str:
         return "no member is waiting."
     if over_share(stage, worker):
         return "the pool is owed to another stage, or can no longer be used."
+    if stage.running >= (stage.spec.max_running or math.inf):
+        return "maxRunning allows no more members at once."
     if now <= worker.lease.last_start:
         return "no waiting member would finish there in the time that is left."
     forecast = stage.forecast

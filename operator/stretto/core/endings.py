@@ -87,8 +87,10 @@ def _hopeless(stage: Stage, now: float) -> Ending | None:
     if not all_failing(stage) or stage.running or not stage.waiting:
         return None
     names = [name for name in stage.spec.pools or stage.pools if name in stage.pools]
-    if any(Tariff.of(stage.pools[name].resource.spec).free for name in names):
-        return None
+    for pool in (stage.pools[name].resource.spec for name in names):
+        fits = admission.fit(stage.spec.template, pool).slots
+        if fits and pool.max_workers and Tariff.of(pool).free:
+            return None
     message = (
         f"The first {stage.members.count(State.FAILED)} members all failed, so no more were paid "
         f"for. First, {results.describe(stage.failures[0])}"

@@ -5,12 +5,13 @@ from collections import Counter
 
 from stretto.api import units
 from stretto.core import attempts, dispatching, grants, workers
+from stretto.core.billing import Tariff
 from stretto.core.events import Failure, PlanMade
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
 from stretto.core.planning.plan import Lease, Note, Plan
 from stretto.core.stage import Stage
-from stretto.core.views import snapshot
+from stretto.core.views import may_rent, snapshot
 from stretto.core.worker import Worker
 
 # Plans are made no closer together than this, however much happens.
@@ -89,6 +90,9 @@ def place_requests(stage: Stage, now: float) -> None:
         pool, count = stage.pools.get(request.pool), request.workers
         if pool is None or not stage.active or not (stage.waiting or stage.orphans):
             continue
+        # The plan may be older than an edit that took the deadline and the budget away.
+        if not (may_rent(stage) or Tariff.of(pool.resource.spec).free):
+            continue
         room = min(
             pool.resource.spec.max_workers - pool.workers,
             pool.shares.get(stage.uid, 0) - stage.uses[request.pool].kept,
@@ -119,11 +123,15 @@ def report_releases(stage: Stage, now: float) -> None:
 
 def inspect(stage: Stage, worker: Worker, now: float) -> None:
     """Act on whichever of a worker's time limits has come, and ask to be woken for the next."""
+    if worker.name in stage.awaited:
+        # It may have ended long ago, or have results: nothing is decided until that is known.
+        return
     if worker.released is not None:
-        if _due(stage, worker.released + workers.LEAVING, now):
+        if _due(stage, max(worker.released, stage.resumed) + workers.LEAVING, now):
             workers.close(stage, worker, now)
     elif not stage.active:
         # Results that are already won are still published.
+        attempts.publish_orphans(stage, worker)
         if not worker.publishing:
             workers.release(stage, worker, now)
     elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):

@@ -133,7 +133,8 @@ class Reactor:
         else:
             dispatching.feed(stage, worker, now)
         emptied = waiting and not stage.waiting
-        if emptied or put_back or stage.orphans or awaited or worker.released is not None:
+        leaving = worker.released is not None or not stage.active
+        if emptied or put_back or stage.orphans or awaited or leaving:
             stage.wake_by(now)
 
     def _settle(self, stage: Stage, now: float) -> list[Instruction]:
@@ -154,6 +155,8 @@ class Reactor:
         dispatching.feed_idle(stage, now)
         for worker in list(stage.workers.values()):
             provisioning.inspect(stage, worker, now)
+            if worker.name not in stage.workers and (pool := self.pools.get(worker.pool)):
+                self._offer(pool, now)
         if stage.waiting or stage.orphans:
             dispatching.feed_idle(stage, now)
         provisioning.place_requests(stage, now)
@@ -217,6 +220,9 @@ def _on_stage_edited(stage: Stage, event: events.StageEdited) -> None:
             stage.announce(now, "Suspended", message)
         else:
             stage.announce(now, "Resumed", f"Members left to run: {stage.waiting}.")
+    if stage.spec.pools != before.pools and stage.workers_requested:
+        for problem in endings.problems(stage):
+            stage.announce(now, problem.reason, problem.message, warning=True)
     budget = stage.spec.budget
     if budget is not None and budget != before.budget and not grants.spare_budget(stage):
         message = (

@@ -42,8 +42,8 @@ def restore(stage: Stage, stored: Stored, now: float) -> None:
             attempts.occupy(stage, worker, key, attempt.start)
         if worker.released is not None:
             stage.out.append(ReleaseWorker(stage.uid, worker.name))
-        elif worker.ready is not None:
-            worker.silent_since = now
+        elif worker.placed is not None:
+            worker.silent_since = None if worker.ready is None else now
             stage.awaited.add(worker.name)
 
 

@@ -67,6 +67,7 @@ class Stage:
         self.failures: list[MemberFailure] = []
         self.unpublished: dict[int, Winner] = {}
         self.orphans: set[int] = set()  # unpublished, and no worker has been asked to
+        self.suspects: set[int] = set()  # one of them killed a worker, so each runs alone
         self.benchmarks_started: dict[int, int] = defaultdict(int)
         self.benchmarks_failed = 0
         self.running = 0

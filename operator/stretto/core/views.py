@@ -67,12 +67,14 @@ def _pool_view(stage: Stage, name: str, now: float, others: dict[str, Stage]) ->
     limit = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
     later = spec.max_workers - limit
-    if now < use.avoid_until or stage.blocked:
-        # One worker at a time still tries, or nobody would see the block lifted.
-        trying = int(now >= use.avoid_until and not stage.workers)
-        limit, later = min(limit, max(use.kept, trying)), 0
-        stage.replan_by(use.avoid_until if now < use.avoid_until else math.inf)
     mine = [w for w in stage.workers.values() if w.pool == name]
+    if now < use.avoid_until or stage.blocked:
+        # One worker at a time still tries, or nobody would see the block lifted. Where some
+        # worker has started, the block may be another pool's alone, so each pool tries.
+        started = any(w.ready is not None for w in stage.workers.values())
+        tried = any(w.ready is None for w in (mine if started else stage.workers.values()))
+        limit, later = min(limit, use.kept + (now >= use.avoid_until and not tried)), 0
+        stage.replan_by(use.avoid_until if now < use.avoid_until else math.inf)
     unused_grants = sum(w.granted - (w.held(now) or 0) for w in mine if w.granted is not None)
     return PoolView(
         name=name,

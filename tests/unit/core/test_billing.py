@@ -1,0 +1,74 @@
+import math
+
+import pytest
+
+from stretto.core import events
+from stretto.core.billing import Tariff
+from tests.unit.core import builders
+from tests.unit.core.script import DEAR, Script, cluster, rented
+
+
+@pytest.mark.parametrize(
+    ("increment", "minimum", "held", "billed"),
+    [
+        (1, 0, 0, 0),
+        (1, 0, 10.2, 11),
+        (1, 60, 10, 60),
+        (3600, 0, 3600, 3600),
+        (3600, 0, 3600 + 1e-9, 3600),
+        (3600, 0, 3601, 7200),
+        (60, 90, 91, 120),
+    ],
+)
+def test_time_is_billed_in_whole_increments_and_no_less_than_the_minimum(
+    increment, minimum, held, billed
+):
+    assert Tariff(DEAR, increment, minimum, 10).cost(held) == billed
+
+
+@pytest.mark.parametrize(("increment", "minimum"), [(1, 0), (1, 60), (60, 90), (3600, 0)])
+@pytest.mark.parametrize("amount", [0.001, 0.01, 0.27, 1, 40])
+def test_what_is_affordable_is_the_most_that_the_amount_covers(increment, minimum, amount):
+    tariff = Tariff(0.27, increment, minimum, 10)
+    seconds = tariff.affordable(amount)
+    assert seconds == 0 or tariff.cost(seconds) <= amount + 1e-9
+    assert tariff.cost(seconds + 1) > amount
+
+
+def test_a_pool_without_a_price_is_free_for_ever():
+    tariff = Tariff.of(builders.pool("free", 1).spec)
+    assert (tariff.cost(1e6), tariff.affordable(0)) == (0, math.inf)
+
+
+def requested():
+    pool = builders.pool("cloud", 1, price=DEAR, startup="10s")
+    script = Script(cluster(pool), builders.stage(1, deadline="1h"))
+    script.plan({"cloud": 1})
+    return script
+
+
+def test_a_worker_is_billed_from_its_request_to_its_end():
+    script = requested()
+    script.at(8).connect("cloud-0")
+    script.at(50).gone("cloud-0")
+    assert script.status.cost == 50
+
+
+def test_at_most_twice_the_startup_time_of_the_wait_for_a_node_is_billed():
+    script = requested()
+    script.at(35).connect("cloud-0")
+    script.at(50).gone("cloud-0")
+    assert script.status.cost == 20 + 15
+
+
+def test_a_machine_that_never_came_costs_nothing():
+    script = requested()
+    script.at(35).gone("cloud-0")
+    assert script.status.cost == 0
+
+
+def test_a_new_price_does_not_reach_a_worker_that_is_already_rented():
+    script = rented(1)
+    script.reactor.handle(events.PoolSeen(5, builders.pool("cloud", 1, price=10 * DEAR)))
+    script.at(20).gone("cloud-0")
+    assert script.status.cost == 20
