@@ -134,7 +134,8 @@ class Reactor:
             dispatching.feed(stage, worker, now)
         emptied = waiting and not stage.waiting
         leaving = worker.released is not None or not stage.active
-        if emptied or put_back or stage.orphans or awaited or leaving:
+        # A retry that has started at once needs no look at every worker.
+        if emptied or stage.waiting > waiting or stage.orphans or awaited or leaving:
             stage.wake_by(now)
 
     def _settle(self, stage: Stage, now: float) -> list[Instruction]:

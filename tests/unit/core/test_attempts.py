@@ -3,6 +3,7 @@ import pytest
 from stretto.core import events
 from stretto.core.events import AttemptId, Failure
 from stretto.core.instructions import Acknowledge, CancelAttempt, Publish, StartAttempt
+from stretto.core.planning.plan import Lease
 from tests.unit.core.script import CRASH, on_prem, only, said
 
 
@@ -35,6 +36,13 @@ def test_a_failing_member_is_retried_and_then_fails_with_its_cause():
     assert said("MemberFailed", last) == [
         "No retry is left: member 0 failed with ExitCode 3: diverged"
     ]
+
+
+def test_a_retry_that_its_own_worker_may_not_take_goes_to_an_idle_one():
+    script = on_prem(2, workers=2)
+    script.end("free-1", 1)
+    script.plan(leases={"free-0": Lease(last_start=1)})
+    assert only(StartAttempt, script.at(5).end("free-0", 0, 0, CRASH)) == [start("free-1", 0, 1)]
 
 
 @pytest.mark.parametrize("reason", ["CannotStart", "BadInput"])

@@ -24,8 +24,9 @@ def test_the_promises_hold_through_restarts_at_any_moment(seed):
     assert all(world.most_pods[name] <= p.spec.max_workers for name, p in world.pools.items())
     assert all(pod.ended is not None for pod in world.pods.values())
 
-    # A second of a cloud pod costs one unit.
-    used = sum(pod.ended - pod.created for pod in world.pods.values() if pod.pool == "cloud")
+    # A second of a cloud pod costs one unit, if it ever had a machine.
+    rented = [pod for pod in world.pods.values() if pod.pool == "cloud" and pod.placed]
+    used = sum(pod.ended - pod.created for pod in rented)
     assert used <= final.cost + 1e-3
     assert final.cost <= (stage.spec.budget or math.inf)
 
