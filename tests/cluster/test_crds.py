@@ -93,9 +93,16 @@ def test_what_defines_the_results_cannot_change(patch, change):
 
 def test_everything_else_can_change(patch):
     change = {
-        **{"deadline": "3h", "confidence": 0.9, "budget": 5, "objective": "Fastest"},
-        **{"whenLate": "Fail", "pools": ["other"], "benchmark": {"fraction": 0.1}},
-        **{"retries": 0, "maxRunning": 1, "suspend": True},
+        "deadline": "3h",
+        "confidence": 0.9,
+        "budget": 5,
+        "objective": "Fastest",
+        "whenLate": "Fail",
+        "pools": ["other"],
+        "benchmark": {"fraction": 0.1},
+        "retries": 0,
+        "maxRunning": 1,
+        "suspend": True,
     }
     spec = json.loads(patch(change | {"template": {"memory": "2Gi"}}))["spec"]
     assert change.items() <= spec.items()
@@ -123,8 +130,14 @@ def test_kubectl_get_shows_progress_under_each_short_name(kubectl):
     for name in ("ens", "stage", "stages"):
         head, row = (line.split()[:-1] for line in kubectl.run("get", name).splitlines())
         assert dict(zip(head, row, strict=True)) == {
-            **{"NAME": "case", "PHASE": "Running", "DONE": "3", "MEMBERS": "4", "WORKERS": "2"},
-            **{"FORECAST": finish, "DEADLINE": deadline, "COST": "1.5"},
+            "NAME": "case",
+            "PHASE": "Running",
+            "DONE": "3",
+            "MEMBERS": "4",
+            "WORKERS": "2",
+            "FORECAST": finish,
+            "DEADLINE": deadline,
+            "COST": "1.5",
         }
     kubectl.run("delete", "stage", "case")
     for name in ("wp", "pool", "pools"):

@@ -61,7 +61,7 @@ def span(length: float) -> str:
 
 def percent(chance: float) -> str:
     """Rounded down, so that a chance that falls short of 95% never reads as 95%."""
-    return f"{int(chance * 100 + 1e-9)}%"
+    return "over 99%" if chance > 0.995 else f"{int(chance * 100 + 1e-9)}%"
 
 
 def money(amount: float) -> str:

@@ -129,7 +129,17 @@ def _fitting(stage: Stage, worker: Worker, first: int, pace: Pace, now: float) -
     return stage.members.longest_within(room, high)
 
 
+def _next_in_line(stage: Stage, worker: Worker, now: float) -> bool:
+    """Under `maxRunning`, whether it is to take over from a worker that the plan is done with."""
+    if not stage.active or not stage.waiting or stage.running != stage.spec.max_running:
+        return False
+    leaving = sum(len(w.running) for w in stage.workers.values() if now > w.lease.last_start)
+    return now <= worker.lease.last_start and len(stage.idle) <= leaving
+
+
 def _keep_or_release(stage: Stage, worker: Worker, now: float) -> None:
+    if _next_in_line(stage, worker, now):
+        return
     if worker.granted is None:
         useful_until = math.inf
     else:

@@ -3,7 +3,9 @@ import pytest
 from stretto.api import units
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("1h30m", 5400), ("1.5d", 129600), ("1m5ms", 60.005)])
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("1h30m", 5400), ("1.5d", 129600), ("1m5ms", 60.005)]
+)
 def test_a_duration_is_the_sum_of_its_parts(text, seconds):
     assert units.seconds(text) == pytest.approx(seconds)
 

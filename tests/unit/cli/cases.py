@@ -155,7 +155,9 @@ BAD = {
     "lower-case choice": Bad(stage("objective: fastest"), 11, "spec.objective", 'mean "Fastest"'),
     "output outside": Bad(stage("outputs: [a, ../b]"), 11, "spec.outputs[1]", "inside"),
     "no pools": Bad(stage("pools: []"), 11, "spec.pools", "empty"),
-    "bare fraction of a core": Bad(POOL.replace("cpu: 2", "cpu: 0.5"), 7, "spec.worker.cpu", "500m"),
+    "bare fraction of a core": Bad(
+        POOL.replace("cpu: 2", "cpu: 0.5"), 7, "spec.worker.cpu", "500m"
+    ),
     "no cores": Bad(POOL.replace("cpu: 2", "cpu: 0"), 7, "spec.worker.cpu", "more than zero"),
     "gigabytes": Bad(POOL.replace("1Gi", "1GB"), 7, "spec.worker.memory", "32Gi"),
     "duration with no unit": Bad(pool("startupTime: 60"), 9, "spec.startupTime", "like 90s"),

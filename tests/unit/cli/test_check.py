@@ -39,7 +39,10 @@ def test_a_refused_pool_is_not_also_called_unknown(stretto):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        (stage("deadline: 2001-01-01T00:00:00Z"), "11: warning: spec.deadline: The deadline passed"),
+        (
+            stage("deadline: 2001-01-01T00:00:00Z"),
+            "11: warning: spec.deadline: The deadline passed",
+        ),
         (stage("outputs: [a]"), "would not be kept"),
         (template("env: {N: '3'}"), 'Write "N"'),
         (f"{STAGE}---\n{STAGE}", "same name at <stdin>:4"),
@@ -64,7 +67,9 @@ def test_json_has_the_problems_and_the_objects_with_their_defaults(stretto):
 def test_a_scenarios_world_is_checked_too(stretto):
     world = f"{STAGE}---\napiVersion: stretto.dev/v1alpha1\nkind: World\nspec:\n  memberWork: [1]\n"
     assert stretto("check", "-f", "-", stdin=world) == (0, "EnsembleStage case is valid.\n", "")
-    assert 'mean "memberWork"' in stretto("check", "-f", "-", stdin=world.replace("rWork", "rWrk")).err
+    assert (
+        'mean "memberWork"' in stretto("check", "-f", "-", stdin=world.replace("rWork", "rWrk")).err
+    )
 
 
 def test_a_file_with_nothing_to_check_does_not_pass(stretto):

@@ -17,6 +17,7 @@ from stretto.core.planning.offers import Hold, Offer, offers
 _LOYALTY = 0.97
 # The share of the remaining budget that is planned; the rest is for members that run long.
 _BUDGET_SHARE = 0.98
+_HEADROOM = 1.15
 # Work that an increment has room for beyond the need is worth this share of its price: the need
 # may yet grow.
 _SPARE_WORTH = 0.6
@@ -89,6 +90,7 @@ class Market:
 
         self._given: list[Hold] = []
         self._seats = snapshot.max_running
+        self._free_seats = self._seats_for_free_workers()
         self._steps: list[_Step] = []
         by_speed = sorted(self.offers, key=lambda o: (o.worker is None, -o.rate / o.slots))
         self.long = long_members.holds(beliefs, self.offers, target, self.budget)
@@ -110,12 +112,13 @@ class Market:
         allowance = self._allowances[offer.pool]
         conserved = snapshot.objective == "Conserve" and allowance < math.inf and self.budget > 0
         ample = allowance > 1.2 * self.beliefs.runtimes.queued_work / offer.rate
-        rationed = snapshot.max_running < math.inf and self._crowded_out(offer)
-        if offer.tariff.free and ample and not conserved and not rationed:
-            count = min(offer.count, _workers_for(self._seats, offer.slots))
+        rationed = not offer.tariff.free and self._crowded_out(offer)
+        if offer.tariff.free and ample and not conserved:
+            count = min(offer.count, _workers_for(self._free_seats, offer.slots))
             if count:
                 self._given.append(Hold(offer, count, math.inf))
                 self._seats -= count * offer.slots
+                self._free_seats -= count * offer.slots
             return
         since = -math.inf
         long = self.long.get(offer)
@@ -146,9 +149,18 @@ class Market:
 
     def _crowded_out(self, offer: Offer) -> bool:
         """With few seats, a pool is no use if they would not suffice even were all of them its."""
+        most = self.beliefs.snapshot.max_running * _per_seat(offer)
+        return most < self.beliefs.runtimes.queued_work
+
+    def _seats_for_free_workers(self) -> float:
+        """Under `maxRunning`, free workers give up as many seats as faster ones need."""
         seats = self.beliefs.snapshot.max_running
-        most = seats / offer.slots * offer.work(offer.horizon)
-        return self.budget > 0 and most < self.beliefs.runtimes.queued_work
+        free = max((_per_seat(o) for o in self.offers if o.tariff.free), default=0.0)
+        priced = max((_per_seat(o) for o in self.offers if not o.tariff.free), default=0.0)
+        if seats == math.inf or not self.budget or priced <= free:
+            return seats
+        surplus = seats * priced - _HEADROOM * self.beliefs.runtimes.queued_work
+        return min(max(math.floor(surplus / (priced - free)), 0), seats)
 
     def most(self) -> float:
         """All the work that is to be had."""
@@ -236,6 +248,10 @@ def _take(basket: _Basket, step: _Step, count: int, end: float) -> None:
     basket.at[offer, end] += count
     basket.seats -= count * offer.slots * step.first
     basket.taken.append((step, count, end))
+
+
+def _per_seat(offer: Offer) -> float:
+    return offer.work(offer.horizon) / offer.slots
 
 
 def _workers_for(seats: float, slots: int) -> int:

@@ -32,6 +32,15 @@ class Schedule(NamedTuple):
 def arrange(market: Market, purchase: Purchase, due: float | None) -> Schedule:
     """`due` is the time up to which no member is late; None if the sooner the better."""
     shifts = [_shift(market, hold, due) for hold in purchase.holds]
+    working = [
+        shift for shift in shifts if shift.offer.work(shift.end) > 0 and shift.end < math.inf
+    ]
+    if working and not any(_stays(market, shift) for shift in shifts):
+        # Members do not divide as evenly as work does, so someone must take the last one.
+        last = max(working, key=lambda shift: shift.end)
+        shifts[shifts.index(last)] = last._replace(workers=1, end=math.inf, lease=Lease())
+        if last.workers > 1:
+            shifts.append(last._replace(workers=last.workers - 1))
     return Schedule(purchase, shifts, _finish_by(market, shifts, due), market.wary_paces)
 
 
@@ -43,15 +52,14 @@ def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
     if end == math.inf or (to_the_end and not offer.retreats and not offer.coarse):
         return Shift(offer, workers, requested, offer.start, math.inf, Lease())
     wait = 0.0
-    if (
-        offer.worker is None
-        and due is not None
-        and not offer.tariff.free
-        and offer not in market.long
-    ):
+    if due is not None and _can_wait(market, offer):
         # What can be rented later for the same price is: by then it may not be needed.
         length = end - requested
-        spare = offer.horizon - end - (offer.member if offer.coarse else length / 2)
+        # A metered lease leaves itself room to grow, since that costs nothing.
+        room = (
+            offer.member if offer.coarse else length + (due - market.beliefs.snapshot.started) / 5
+        )
+        spare = offer.horizon - end - room
         wait = spare if spare > (due - now) / 20 else 0.0
     start, end = offer.start + wait, end + wait
     if offer.coarse:
@@ -70,17 +78,18 @@ def _shift(market: Market, hold: Hold, due: float | None) -> Shift:
     return Shift(offer, workers, requested + wait, start, end, Lease(last_start))
 
 
+def _can_wait(market: Market, offer: Offer) -> bool:
+    """Waiting tells nothing of the need unless other workers are at work meanwhile."""
+    if offer.worker or offer.tariff.free or offer in market.long:
+        return False
+    return any(o.tariff.free and o.work(o.horizon) for o in market.offers)
+
+
 def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[float]:
     """A slow worker may take a member that it will finish in time, or before a faster one would."""
     beliefs = market.beliefs
     paces = market.wary_paces
-    staying = [
-        s.offer.pool
-        for s in shifts
-        if s.end == math.inf
-        and (s.offer.worker is not None or s.requested <= beliefs.now)
-        and (_ready(s) or not beliefs.arrivals[s.offer.pool].overdue)
-    ]
+    staying = [shift.offer.pool for shift in shifts if _stays(market, shift)]
     if not staying:
         return [math.inf] * len(paces)
     fastest = float(paces[staying].min())
@@ -113,5 +122,10 @@ def _finish_by(market: Market, shifts: list[Shift], due: float | None) -> list[f
     return [limit(emptied) if pace > fastest else math.inf for pace in paces]
 
 
-def _ready(shift: Shift) -> bool:
-    return shift.offer.worker is not None and shift.offer.worker.ready is not None
+def _stays(market: Market, shift: Shift) -> bool:
+    """Whether it can be counted on to be there until the members run out."""
+    worker, beliefs = shift.offer.worker, market.beliefs
+    if worker is not None and worker.ready is not None:
+        return shift.end == math.inf
+    asked = worker is not None or (shift.start <= shift.offer.start and not shift.offer.later)
+    return shift.end == math.inf and asked and not beliefs.arrivals[shift.offer.pool].overdue

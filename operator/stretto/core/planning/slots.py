@@ -34,7 +34,7 @@ class Slots:
         by_end = self.end - np.outer(runtimes.mean[members], pace)
         by_finish = self.finish_by - np.outer(runtimes.high[members], self.wary_pace)
         latest = np.minimum(np.minimum(by_end, by_finish), self.last_start)
-        # Were every lease to end with members left, a later plan would extend the longest.
+        # When the one that stays to the end is not among these, the longest stands in for it.
         longest = latest[-1] >= latest[-1].max() - 1e-6
         latest[:, longest] = math.inf
         return latest
@@ -44,6 +44,8 @@ def slots_of(beliefs: Beliefs, schedule: Schedule, scores: Floats) -> Slots | No
     """`scores`, by future, decide start-ups: a column for each slot, and one for the pools."""
     now = beliefs.now
     shifts = [s for s in schedule.shifts if s.lease.last_start >= now and s.end > s.start]
+    # Such a lease is over before the worker is free, unless its member ends very early.
+    shifts = [s for s in shifts if s.lease.last_start > s.start - s.offer.member / 4]
     if not shifts:
         return None
     shifts.sort(key=lambda s: (s.offer.pool, s.end, s.start))

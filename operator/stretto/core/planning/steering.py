@@ -20,7 +20,8 @@ _RISK_SHARE = 0.15
 _SAFETY_WORTH, _PROMISE_WORTH = 0.05, 0.5
 # When the deadline cannot be met, the last tenth of the speed is not worth paying for.
 _LATE_SLACK = 1.1
-_FASTEST_SLACK = 1.01
+# Unless it is the budget that holds the stage back, of which this share is then planned.
+_SPENT = 0.7
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
 _SEARCHES, _FAR_WAVES = 6, 4
@@ -60,7 +61,11 @@ def steer(beliefs: Beliefs) -> Course:
                 return _Search(market, rollouts).course(0.0)
             overhang = max(beliefs.last_high, beliefs.last_work) / 2
             aim = deadline - min(beliefs.reserve, (deadline - beliefs.now) / 4)
-            return _Search(Market(beliefs, aim, overhang), rollouts).least_sufficient()
+            careful = Market(beliefs, aim, overhang)
+            # At the very end there may be only just the time for one more worker.
+            if careful.most() > 0 or careful.need <= 0:
+                market = careful
+            return _Search(market, rollouts).least_sufficient()
     market, purchase = _unsteered(beliefs)
     schedule = arrange(market, purchase, None)
     finish = np.maximum(rollouts.ends(schedule, Recourse()), beliefs.running_end)
@@ -95,7 +100,10 @@ def _unsteered(beliefs: Beliefs) -> tuple[Market, Purchase]:
         return purchase.shortfall <= shortfall and purchase.cost <= cost
 
     span = _least(enough, min(earliest, latest), latest)
-    return buy(span * (_FASTEST_SLACK if snapshot.objective == "Fastest" else _LATE_SLACK), budget)
+    market, purchase = buy(span, budget)
+    if snapshot.objective == "Fastest" or purchase.cost > _SPENT * market.budget:
+        return market, purchase
+    return buy(span * _LATE_SLACK, budget)
 
 
 def _least(enough: Callable[[float], bool], low: float, high: float) -> float:
