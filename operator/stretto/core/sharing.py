@@ -15,13 +15,15 @@ class Claim(NamedTuple):
 
 
 def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
-    """Each stage's share. Up to half the pool goes, a worker each, to the oldest claims first."""
+    """Each stage's share. Up to half the pool goes, a worker each, to the oldest claims of those
+    that are not first in line anyway."""
     wanting = [stage for stage, claim in claims.items() if claim.workers]
+    wanting.sort(key=lambda s: (claims[s].due, claims[s].created, s))
     shares = dict.fromkeys(claims, 0)
-    for stage in sorted(wanting, key=lambda s: (claims[s].created, s))[: capacity // 2]:
+    for stage in sorted(wanting[1:], key=lambda s: (claims[s].created, s))[: capacity // 2]:
         shares[stage] = 1
     left = capacity - sum(shares.values())
-    for stage in sorted(wanting, key=lambda s: (claims[s].due, claims[s].created, s)):
+    for stage in wanting:
         more = min(claims[stage].workers - shares[stage], left)
         shares[stage] += more
         left -= more

@@ -70,3 +70,8 @@ def test_lowering_max_workers_lets_only_the_excess_go():
     script.reactor.handle(events.PoolSeen(0, builders.pool("free", 2)))
     after = [each for i in range(3) for each in script.finish(f"free-{i}", i)]
     assert (len(only(ReleaseWorker, after)), len(only(StartAttempt, after))) == (1, 2)
+
+
+def test_the_most_urgent_stage_leaves_a_worker_to_another_of_the_same_age():
+    claims = {"a": Claim(due=10, created=0, workers=9), "b": Claim(due=10, created=0, workers=1)}
+    assert share_out(2, claims) == {"a": 1, "b": 1}
