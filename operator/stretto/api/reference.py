@@ -85,7 +85,7 @@ def _type(field: Schema) -> str:
         return "quantity"
     if field.get("format") == "date-time":
         return "time"
-    if "ms|s|m|h|d" in json.dumps(field) and field["type"] == "string":
+    if "(ms|s)" in json.dumps(field) and field["type"] == "string":
         return "duration" if "pattern" in field else "duration or time"
     name: str = field["type"]
     if "items" in field:

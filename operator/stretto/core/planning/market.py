@@ -17,6 +17,7 @@ from stretto.core.planning.offers import Hold, Offer, offers
 _LOYALTY = 0.97
 # The share of the remaining budget that is planned; the rest is for members that run long.
 _BUDGET_SHARE = 0.98
+# Under `maxRunning`, the seats must be able to do this many times the expected work.
 _HEADROOM = 1.15
 # Work that an increment has room for beyond the need is worth this share of its price: the need
 # may yet grow.

@@ -11,6 +11,7 @@ from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
 from stretto.core.planning.plan import Order, Outlook, Pace, Plan
+from stretto.core.planning.reasons import reasons
 from stretto.core.planning.snapshot import Snapshot
 from stretto.core.planning.steering import Course, even_market, steer
 
@@ -60,7 +61,7 @@ def _plan(snapshot: Snapshot) -> Plan:
         made=snapshot.time,
         review_at=review_at,
         requests=tuple(asked),
-        reasons=orders.reasons(course, exploration, asked, outlook),
+        reasons=reasons(course, exploration, asked, outlook),
         leases=orders.leases(course, review_at),
         screening=screening.now,
         outlook=outlook,

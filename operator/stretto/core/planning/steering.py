@@ -24,7 +24,9 @@ _LATE_SLACK = 1.1
 _SPENT = 0.7
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
+# How many margins one plan tries; and from how many members for each slot two are enough.
 _SEARCHES, _FAR_WAVES = 6, 4
+# A rollout is itself off by up to this share of the time that is left.
 _MODEL_ERROR = 0.05
 
 
