@@ -14,11 +14,13 @@ from stretto.core.planning.steering import even_market, tolerated_risk
 _REFERENCES = 2
 _MOST_SCREENED = 4000
 # Screening must promise this many times its cost, and this share of what is rented.
-_RETURN = 1.5
+_RETURN = 1.1
 _NOTICEABLE = 0.005
 # A pool that has run this many members is known better than a benchmark could tell.
 _KNOWN = 30
 _LEAST_BATCH = 12
+# Long members start early enough to be in time on a pool that has become this much slower.
+_SLOWDOWN = 1.5
 # A benchmark that takes more than this share of its member is not worth running to know it.
 _DEAREST = 0.25
 # The share of an error in the estimated work that is paid for, by the second and by the hour.
@@ -80,7 +82,7 @@ def screening(beliefs: Beliefs) -> Screening:
     worst_if_known *= runtimes.shape.exceeded_with(0.8) ** runtimes.told
 
     # Those that would start too late for their worst case, and a wave more to be in good time.
-    exposed = math.ceil(slots * (worst / mean + 1))
+    exposed = math.ceil(slots * (_SLOWDOWN * worst / mean + 1))
     count = min(len(unknown), exposed, _MOST_SCREENED)
     cost = count * mean * fraction * math.exp(runtimes.fit.bias)
     idle_rate = sum(

@@ -20,25 +20,25 @@ class Change(NamedTuple):
     shift: float
 
 
-def likeliest(starts: Floats, residuals: Floats, weights: Floats, sigma: float) -> Change | None:
+def likeliest(starts: Floats, residuals: Floats, weights: Floats, sigmas: Floats) -> Change | None:
     """Weigh every moment at which the mean may have stepped against its having stayed put."""
     order = np.argsort(starts, kind="stable")
-    starts, weights = starts[order], weights[order]
+    starts, weights, sigmas = starts[order], weights[order], sigmas[order]
     # A residual of little weight stands for a running attempt, and is large by construction.
-    limit = _CLIP * sigma / np.maximum(weights, 1e-9)
-    sums = np.cumsum(weights * np.clip(residuals[order], -limit, limit))
-    counts = np.cumsum(weights)
-    before, after = counts[:-1], counts[-1] - counts[:-1]
-    splits = np.flatnonzero((before >= 3) & (after >= 1) & (np.diff(starts) > 0))
+    limit = _CLIP * sigmas / np.maximum(weights, 1e-9)
+    sums = np.cumsum(weights / sigmas**2 * np.clip(residuals[order], -limit, limit))
+    counts, precisions = np.cumsum(weights), np.cumsum(weights / sigmas**2)
+    enough = (counts[:-1] >= 3) & (counts[-1] - counts[:-1] >= 1)
+    splits = np.flatnonzero(enough & (np.diff(starts) > 0))
     if not len(splits):
         return None
-    before, after = before[splits], after[splits]
+    before, after = precisions[splits], precisions[-1] - precisions[splits]
     step = (sums[-1] - sums[splits]) / after - sums[splits] / before
-    noise = sigma**2 * (1 / before + 1 / after)
+    noise = 1 / before + 1 / after
     signal = SIZE**2 / (SIZE**2 + noise)
     evidence = 0.5 * (np.log(1 - signal) + signal * step**2 / noise)
     best = int(np.argmax(evidence))
     relative = np.exp(evidence - evidence[best])
     odds = _ODDS * relative.mean() * np.exp(min(evidence[best], 50))
-    shift = relative @ (signal * step * before / counts[-1]) / relative.sum()
+    shift = relative @ (signal * step * before / precisions[-1]) / relative.sum()
     return Change(float(odds / (1 + odds)), float(starts[splits[best] + 1]), float(shift))

@@ -124,8 +124,10 @@ class _Model:
         self.paired = (self.against >= 0) & ~self.repeat
         self.alone = (e.kind == Kind.BENCHMARK) & (self.against < 0)
         self.bound = e.kind == Kind.AT_LEAST
-        # Benchmarked members are started for being long, so their lower bounds would mislead.
-        self.ignored = self.bound & np.isin(e.member, self.benchmarked)
+        # Benchmarked members are started for being long, so they are judged against that.
+        self.foretold = self.bound & np.isin(e.member, self.benchmarked)
+        places = np.searchsorted(self.benchmarked, e.member[self.foretold])
+        self.against[self.foretold] = self.first[places]
 
     def _terms(self, log_weights: Floats) -> Floats:
         """The curve's columns. A bend changes the slope below it; all are 0 at weight 1."""
@@ -175,7 +177,7 @@ class _Model:
         self.bias_spread = _VAGUE if (e.kind == Kind.WHOLE).any() else _BIAS_SPREAD
         for step in range(5):
             variance = np.select(
-                [self.repeat, self.paired, self.alone],
+                [self.repeat, self.paired | self.foretold, self.alone],
                 [2 * _RERUN_SPREAD**2, self.error**2, self.sigma**2 + self.error**2],
                 self.sigma**2 + e.doubt,
             )
@@ -200,13 +202,14 @@ class _Model:
 
     def _update(self, y: Floats, fitted: Floats, leverage: Floats) -> None:
         """One Newton step for the lower bounds, and one step of EM for the two variances."""
-        bound = self.bound & ~self.ignored
-        z = np.maximum((y - fitted)[bound] / self.sigma, -4)
+        bound = self.bound
+        scale = np.where(self.foretold[bound], self.error, self.sigma)
+        z = np.maximum((y - fitted)[bound] / scale, -4)
         hazard = normal_hazard(z)
         self.weight[bound] = np.clip(hazard * (hazard - z), 1e-6, 1)
-        self.working[bound] = fitted[bound] + self.sigma * hazard / self.weight[bound]
+        self.working[bound] = fitted[bound] + scale * hazard / self.weight[bound]
         squares = (y - fitted) ** 2 + leverage
-        whole, telling = self.evidence.kind == Kind.WHOLE, z > -1
+        whole, telling = self.evidence.kind == Kind.WHOLE, (z > -1) & ~self.foretold[bound]
         total = _PRIOR_COUNT * self.prior_sigma**2 + squares[whole].sum()
         total += squares[self.alone].sum() * self.sigma**2 / (self.sigma**2 + self.error**2)
         total += self.sigma**2 * (1 + z * hazard)[telling].sum()
@@ -219,17 +222,14 @@ class _Model:
 
     def suspects(self) -> dict[int, changes.Change]:
         e, found = self.evidence, {}
-        telling = ((e.kind == Kind.WHOLE) | self.bound) & ~self.ignored
-        telling &= ~np.isin(e.member, self.benchmarked)
-        residual, weight = self.residual.copy(), self.weight.copy()
-        # A benchmarked member is judged against its benchmark, since it was started for its length.
+        residual, scale = self.residual.copy(), np.where(self.foretold, self.error, self.sigma)
         runs = self.against[self.paired]
-        residual[runs], telling[runs] = -self.residual[self.paired], True
+        residual[runs], scale[runs] = -self.residual[self.paired], self.error
+        telling = (e.kind == Kind.WHOLE) | self.bound
         for pool in range(self.pools):
             rows = telling & (e.pool == pool) & (e.start >= self.changed_at.get(pool, -math.inf))
-            if rows.sum() > 4 and (
-                change := changes.likeliest(e.start[rows], residual[rows], weight[rows], self.sigma)
-            ):
+            columns = (e.start, residual, self.weight, scale)
+            if rows.sum() > 4 and (change := changes.likeliest(*(c[rows] for c in columns))):
                 found[pool] = change
         return found
 
@@ -245,7 +245,7 @@ class _Model:
             covariance[pool, pool] += probability * (1 - probability) * shift**2
         raw = e.log_seconds - self.x @ self.theta
         share = self.sigma / math.hypot(self.sigma, self.error)
-        seen = (e.kind == Kind.WHOLE) | self.alone | (self.bound & ~self.ignored)
+        seen = (e.kind == Kind.WHOLE) | self.alone | (self.bound & ~self.foretold)
         return Fit(
             log_paces,
             covariance,

@@ -21,7 +21,9 @@ _WORST = 0.005
 # A benchmark may be all start-up. It is believed once a member has run for this share of what it
 # predicts, or once this share of the time to the deadline has gone on waiting for that.
 _BORNE_OUT = 0.4
-_WAIT_SHARE = 0.05
+_WAIT_SHARE = 0.03
+# But never before members have outlasted it this many times.
+_OUTLASTED = 3
 # However well they are measured, paces may drift by this much.
 _DRIFT = 0.03
 
@@ -134,4 +136,5 @@ def benchmarks_believed_at(snapshot: Snapshot) -> float:
     borne_out = min(starts, default=math.inf) + _BORNE_OUT * first.seconds / snapshot.fraction
     if snapshot.deadline is None or snapshot.deadline < ended:
         return borne_out
-    return min(borne_out, ended + _WAIT_SHARE * (snapshot.deadline - ended))
+    wait = max(_WAIT_SHARE * (snapshot.deadline - ended), _OUTLASTED * first.seconds)
+    return min(borne_out, ended + wait)

@@ -28,6 +28,8 @@ _THRIFT = 1.05
 _SEARCHES, _FAR_WAVES = 6, 4
 # A rollout is itself off by up to this share of the time that is left.
 _MODEL_ERROR = 0.05
+# The share of renting stages that meet a surprise, which uses up about half of the reserve.
+_SURPRISES = 0.15
 
 
 @dataclass(frozen=True)
@@ -235,4 +237,11 @@ class _Search:
         slip = random.random(len(ends)) * np.maximum(self.market.target - ends, 0)
         ends = ends + np.minimum(slip, room)
         error = np.minimum(beliefs.reserve / 2, _MODEL_ERROR * (ends - beliefs.now))
-        return np.asarray(ends + error * random.standard_normal(len(ends)))
+        noise = random.standard_normal(len(ends))
+        # Something may happen that nothing has foretold. Later plans then make up just enough.
+        left = 1 - (beliefs.now - beliefs.snapshot.started) / (
+            self.market.target - beliefs.snapshot.started
+        )
+        surprised = random.random(len(ends)) < _SURPRISES * math.sqrt(left) * bool(room)
+        just_enough = self.market.target + beliefs.reserve * (1 + noise / 2) / 2
+        return np.maximum(ends + error * noise, np.where(surprised, just_enough, -math.inf))
