@@ -332,8 +332,8 @@ spec:
                       description: The member's index.
                       type: integer
                     reason:
-                      description: '`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory`
-                        or `StoreError`.'
+                      description: '`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory`,
+                        `Timeout` or `StoreError`.'
                       type: string
                     exitCode:
                       type: integer

@@ -26,7 +26,8 @@ class MemberFailure(Model):
     member: int
     """The member's index."""
     reason: str
-    """`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory` or `StoreError`."""
+    """`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory`, `Timeout` or
+    `StoreError`."""
     exit_code: int | None = None
     """The command's exit code."""
     message: str = ""

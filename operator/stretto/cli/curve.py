@@ -34,7 +34,8 @@ def figure(found: Choices) -> Figure:
     top.plot([p[0] for p in points], [p[1].cost for p in points], color=_LINE, linewidth=1.6)
     ticks = _time_axis(bottom, [time for time, *_ in points], found.own.deadline)
     for time, outlook, option in points:
-        face = _LINE if found.likely(option) else "white"
+        # The fastest stands at its median finish, which it misses half the time.
+        face = _LINE if found.likely(option) and option.kind != "fastest" else "white"
         top.plot(time, outlook.cost, "o", color=_LINE, markerfacecolor=face, clip_on=False)
         if time in ticks:
             top.annotate(
@@ -42,6 +43,8 @@ def figure(found: Choices) -> Figure:
             )
         if option.kind != "deadline":
             top.annotate(choices.label(option), (time, outlook.cost), (5, 18), color=MUTED, **_NOTE)
+    key = "hollow: less likely than the confidence"
+    top.annotate(key, (1, 0.88), (0, 0), "axes fraction", color=MUTED, ha="right", **_NOTE)
     highest = max((outlook.cost for _, outlook, _ in points), default=0) or 1
     top.set_ylim(0, 1.18 * highest)
     if spec.budget is not None and spec.budget <= 1.15 * highest:

@@ -50,6 +50,9 @@ def report(
         if failed:
             print(following.ending(stage))
         print(summary.text(trace, failed=failed), flush=True)
+        if stage.spec.store and stage.status and stage.status.store_path:
+            claim = stage.spec.store.volume.claim_name
+            print(f"\nOutputs: {stage.status.store_path}/members/ on the claim {claim}")
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
         from stretto.cli import drawing, timeline

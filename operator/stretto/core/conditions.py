@@ -64,7 +64,9 @@ def deadline_at_risk(stage: Stage, now: float) -> Note | None:
     deadline, forecast, obstacle = stage.deadline, stage.forecast, stage.plan.obstacle
     if deadline is None or stage.ending is not None:
         return None
-    best = f" The forecast finish is {units.rfc3339(forecast.finish)}." if forecast else ""
+    best = ""
+    if forecast is not None:
+        best = f" It is forecast to take {units.span(forecast.finish - stage.created)} in all."
     if deadline <= stage.created:
         return Note(
             "DeadlinePassed",
@@ -131,6 +133,8 @@ def announce_changes(stage: Stage, now: float) -> None:
         if note is not None:
             stage.warn_once(now, Note(kind, note.message))
         elif kind != "DeadlineAtRisk" or _well_on_track(stage, now):
+            if kind == "DeadlineAtRisk" and kind in stage.said and stage.active:
+                stage.announce(now, "OnTrack", "The forecast meets the deadline again.")
             stage.said.discard(kind)
     obstacle = stage.plan.obstacle
     if stage.active and stage.deadline is None and obstacle and not budget_exhausted(stage):

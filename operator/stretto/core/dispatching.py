@@ -157,7 +157,10 @@ def why_unneeded(stage: Stage, worker: Worker, now: float) -> str:
     if not stage.waiting:
         return "no member is waiting."
     if over_share(stage, worker):
-        return "the pool is owed to another stage, or can no longer be used."
+        pool = stage.pools.get(worker.pool)
+        if pool and any(share for uid, share in pool.shares.items() if uid != stage.uid):
+            return "the pool is owed to another stage."
+        return "the pool has changed, or is no longer this stage's to use."
     if stage.running >= (stage.spec.max_running or math.inf):
         return "maxRunning allows no more members at once."
     if now <= worker.lease.last_start:

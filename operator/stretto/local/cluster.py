@@ -120,6 +120,8 @@ def _claim(cluster: Cluster) -> IO[bytes]:
                 )
         cluster.log("supervisor").parent.mkdir(parents=True, exist_ok=True)
         cluster.state.mkdir(mode=0o700, exist_ok=True)
+        # The keys must not be committed, even if the directory is in a checkout.
+        (cluster.state / ".gitignore").write_text("*\n")
         lock = cluster.lock.open("ab")
     except OSError as error:
         raise LocalError(

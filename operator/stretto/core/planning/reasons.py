@@ -38,7 +38,7 @@ def _why_rent(course: Course, outlook: Outlook | None) -> str:
         return "what can be afforded will not finish the stage, but it gets furthest this way."
     if outlook is None:
         return (
-            "no member has ended yet, and those running have already taken too long to do without."
+            "no member has ended yet, but they have run long enough to show that more are needed."
         )
     price = f"for about {units.money(outlook.cost)} in all."
     if beliefs.snapshot.objective == "Conserve" and any(
