@@ -5,8 +5,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from stretto.api.base import Devices, Duration, Model, PositiveDuration, Quantity, Resource, Time
+from stretto.api.base import (
+    Condition,
+    Devices,
+    Duration,
+    Model,
+    PositiveDuration,
+    Quantity,
+    Resource,
+    Time,
+)
 from stretto.api.selectors import LabelSelector
+from stretto.api.signals import Signals, SignalStatus
 
 
 class Toleration(Model):
@@ -71,6 +81,8 @@ class WorkerPoolSpec(Model):
     """A grant of core-hours that runs out."""
     namespace_selector: LabelSelector | None = None
     """The namespaces whose stages may use the pool, by their labels. Absent: all."""
+    signals: Signals | None = None
+    """PromQL queries, each of which gives one number. Plans follow them as they change."""
 
     def admits(self, namespace_labels: Mapping[str, str] | None) -> bool:
         return self.namespace_selector is None or self.namespace_selector.matches(namespace_labels)
@@ -114,6 +126,13 @@ class WorkerPoolStatus(Model):
     """How long members of the most recent programs took here."""
     agent_image: str | None = None
     """The operator's image, with which the `stretto` command reaches a store."""
+    signals: list[SignalStatus] = Field(default=[])
+    """Each signal's value, its age, and the error of its forecasts."""
+    conditions: list[Condition] = Field(
+        default=[],
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+    """`SignalsHealthy`, for a pool that has signals."""
 
 
 class WorkerPool(Resource):

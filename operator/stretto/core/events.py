@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from stretto.api.ledger import LedgerSpec
 from stretto.api.pool import WorkerPool
+from stretto.api.signals import SignalName
 from stretto.api.stage import EnsembleStage
 from stretto.core.design import Design
 from stretto.core.planning.plan import Plan
@@ -50,6 +51,39 @@ class PoolSeen(Event):
 @dataclass(frozen=True, slots=True)
 class PoolRemoved(Event):
     name: str
+
+
+@dataclass(frozen=True, slots=True)
+class SignalEvent(Event):
+    """One comes for each signal at every poll, answered or not, so the core needs no timer.
+
+    It is ignored if the pool's query is no longer this one.
+    """
+
+    pool: str
+    signal: SignalName
+    query: str
+
+
+@dataclass(frozen=True, slots=True)
+class SignalRead(SignalEvent):
+    """The query gave one number, which may be NaN, infinite or negative.
+
+    `age` is how old the samples behind it are, as far as that is known. The first reading of a
+    query comes with its `history`: times and values, oldest first.
+    """
+
+    value: float
+    age: float = 0.0
+    history: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SignalFailed(SignalEvent):
+    """Prometheus did not answer, refused the query, or gave no series or several."""
+
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -235,6 +235,31 @@ spec:
                     type: array
                 type: object
                 description: 'The namespaces whose stages may use the pool, by their labels. Absent: all.'
+              signals:
+                properties:
+                  price:
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                    description: The current price of one worker for one hour.
+                  capacity:
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                    description: How many more workers could be had now.
+                  speed:
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                    description: The speed of the pool's workers, where 1 is normal.
+                  startup:
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                    description: The seconds until a new worker would be ready.
+                type: object
+                description: PromQL queries, each of which gives one number. Plans follow them as they
+                  change.
             required:
             - site
             - worker
@@ -319,6 +344,96 @@ spec:
               agentImage:
                 type: string
                 description: The operator's image, with which the `stretto` command reaches a store.
+              signals:
+                description: Each signal's value, its age, and the error of its forecasts.
+                items:
+                  properties:
+                    name:
+                      description: Which signal it is.
+                      enum:
+                      - price
+                      - capacity
+                      - speed
+                      - startup
+                      type: string
+                    state:
+                      description: '`Live`: it is being read. `Held`: it is not, and the last good value
+                        stands for a while. `Declared`: the pool''s spec and Stretto''s own measurements
+                        are used in its place.'
+                      enum:
+                      - Live
+                      - Held
+                      - Declared
+                      type: string
+                    value:
+                      type: number
+                      description: The last good value.
+                    readTime:
+                      format: date-time
+                      type: string
+                      description: When that was read.
+                    ageSeconds:
+                      type: integer
+                      description: How long ago that was.
+                    forecast:
+                      type: number
+                      description: The value that plans count on.
+                    forecaster:
+                      type: string
+                      description: The method that has been best so far.
+                    error:
+                      type: number
+                      description: How far that method's forecasts have been off, as a share of the value.
+                    reason:
+                      type: string
+                      description: Why it is not live, as one word for programs.
+                    message:
+                      type: string
+                      description: Why it is not live, in Prometheus's own words if it refused the query.
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+              conditions:
+                description: '`SignalsHealthy`, for a pool that has signals.'
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      type: string
+                    message:
+                      default: ''
+                      description: The cause and the way out, for people.
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      description: The generation of the spec that it describes.
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
             type: object
             description: What stages have seen of the pool.
         required:
