@@ -5,14 +5,11 @@ import http.client
 import json
 import secrets
 import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
-from stretto.local import programs, shim
+from stretto.local import programs, standalone
 from stretto.local.control_plane import some_free_ports
 from stretto.local.errors import LocalError
 
@@ -22,7 +19,6 @@ SECRET: Final = "s3-keys"
 # 4.18 takes no writes for 20 s after each start. Check a new release's ports and telemetry too.
 _PACKAGES: Final = ["seaweedfs 4.09.*"]
 _PARTS: Final = ("s3", "filer", "master", "volume")
-_PATIENCE: Final = 120
 
 # Just after its start it is slow to make a second data file, so all buckets share one.
 _SHARING: Final = {"locations": [{"locationPrefix": "/buckets/", "collection": "all"}]}
@@ -131,26 +127,11 @@ class S3Server:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Run it by itself, outside a cluster. It ends with this process at the latest."""
-        log = self._directory / "server.log"
-        ours, theirs = socket.socketpair()
-        with theirs, log.open("ab") as output:
-            child = subprocess.Popen(
-                [sys.executable, "-I", "-S", shim.__file__, str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=[theirs.fileno()],
-            )
+        command = self.command()
         try:
-            request = {"command": self.command(), "env": ENVIRONMENT, "cwd": str(self._directory)}
-            ours.sendall(json.dumps(request).encode() + b"\n")
-            give_up = time.monotonic() + _PATIENCE
-            while not self.prepare():
-                if child.poll() is not None or time.monotonic() > give_up:
-                    raise LocalError(f"The S3 server did not start. Its log is {log}.")
-                time.sleep(0.05)
-            yield
+            with standalone.running(
+                "The S3 server", command, ENVIRONMENT, self._directory, self.prepare
+            ):
+                yield
         finally:
-            ours.close()
-            child.wait()
             self.remove_sockets()
