@@ -55,7 +55,7 @@ class Pools:
     async def _write_status(self, name: str) -> None:
         if (uid := self._uids.get(name)) is None:
             return
-        status = self._driver.reactor.pools[name].status().manifest()
+        status = self._driver.reactor.pools[name].status(self._driver.now()).manifest()
         status["agentImage"] = self._agent_image
         if status == self._written[uid]:
             return

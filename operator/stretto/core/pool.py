@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from stretto.api import units
 from stretto.api.pool import Losses, ProgramRuntime, Spread, WorkerPool, WorkerPoolStatus
 from stretto.core.sharing import Claim
+from stretto.core.signals.board import Board
 
 # Memories fade, so that a pool that changes is followed.
 _STARTUPS_REMEMBERED = 20
@@ -25,13 +26,14 @@ class Pool:
     core_hours_reserved: float = 0.0
     claims: dict[str, Claim] = field(default_factory=dict)
     shares: dict[str, int] = field(default_factory=dict)
+    signals: Board = field(default_factory=Board)
 
     @classmethod
-    def restore(cls, resource: WorkerPool) -> "Pool":
+    def restore(cls, resource: WorkerPool, now: float = 0.0) -> "Pool":
         status = resource.status or WorkerPoolStatus()
         losses = status.losses or Losses()
         runtimes = {runtime.program: runtime for runtime in status.runtimes}
-        return cls(
+        pool = cls(
             resource,
             status.core_hours_used,
             status.startup,
@@ -39,6 +41,8 @@ class Pool:
             losses.worker_hours,
             runtimes,
         )
+        pool.signals.restore(resource, now)
+        return pool
 
     @property
     def core_hours_left(self) -> float:
@@ -77,7 +81,7 @@ class Pool:
         if len(self.runtimes) > _PROGRAMS_REMEMBERED:
             del self.runtimes[next(iter(self.runtimes))]
 
-    def status(self) -> WorkerPoolStatus:
+    def status(self, now: float | None = None) -> WorkerPoolStatus:
         losses = Losses(workers_lost=self.workers_lost, worker_hours=self.worker_hours)
         return WorkerPoolStatus(
             workers=self.workers,
@@ -85,4 +89,6 @@ class Pool:
             startup=self.startup,
             losses=losses if self.worker_hours else None,
             runtimes=list(self.runtimes.values()),
+            signals=[signal.status(now) for signal in self.signals.signals.values()],
+            conditions=[self.signals.condition] if self.signals.condition else [],
         )

@@ -60,6 +60,8 @@ class Reactor:
         elif isinstance(event, events.PoolRemoved):
             self.pools.pop(event.name, None)
             self._replan_all(event.time)
+        elif isinstance(event, events.SignalEvent) and (pool := self.pools.get(event.pool)):
+            pool.signals.take(event, pool.resource)
         elif isinstance(event, events.StageAdded):
             return self._settle(self._on_stage_added(event), event.time)
         elif isinstance(event, events.StageEvent) and (stage := self.stages.get(event.stage)):
@@ -74,7 +76,7 @@ class Reactor:
         name = event.pool.metadata.name
         pool = self.pools.get(name)
         if pool is None:
-            pool = self.pools[name] = Pool.restore(event.pool)
+            pool = self.pools[name] = Pool.restore(event.pool, event.time)
             for stage in self.stages.values():
                 for worker in stage.workers.values():
                     if worker.pool == name:
@@ -83,6 +85,7 @@ class Reactor:
         elif pool.resource.spec == event.pool.spec:
             return
         pool.resource = event.pool
+        pool.signals.declare(event.pool, event.time)
         pool.shares = sharing.share_out(event.pool.spec.max_workers, pool.claims)
         self._replan_all(event.time)
 

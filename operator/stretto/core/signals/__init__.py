@@ -1,0 +1,1 @@
+"""What Prometheus tells of a pool: checked, forecast, and handed to plans and bills."""
