@@ -5,6 +5,7 @@ import math
 import time
 from typing import Final, Protocol
 
+from stretto.controller import metrics
 from stretto.core import events
 from stretto.core.instructions import Instruction
 from stretto.core.reactor import Reactor
@@ -51,7 +52,11 @@ class Driver:
         self._followers.pop(uid, None)
         self._set_timer(uid, math.inf)
 
+    def follows(self, uid: str) -> bool:
+        return uid in self._followers
+
     def handle(self, event: events.Event) -> None:
+        began = time.perf_counter()
         if not isinstance(event, events.StageEvent):
             self.reactor.handle(event)
         elif follower := self._followers.get(event.stage):
@@ -61,6 +66,7 @@ class Driver:
                 self.detach(event.stage)
                 follower.fail(error)
         self._set_timers()
+        metrics.RECONCILE_SECONDS.observe(time.perf_counter() - began)
 
     def _set_timers(self) -> None:
         while self.reactor.woken:

@@ -1,6 +1,7 @@
 """Lets workers in, and passes on what they say."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from typing import Final
 
@@ -102,14 +103,16 @@ class Gateway:
             self._driver.handle(translation.connected(now, *identity, inventory))
 
     def _on_message(self, identity: Identity, report: Report) -> None:
+        began = time.perf_counter()
         if (found := self._find_or_drop(identity)) is None:
             return
         (conduct, stage, worker), now = found, self._driver.now()
         report = conduct.report(stage, worker, report, now)
-        if isinstance(report, Ended):
-            metrics.ATTEMPTS.labels(report.outcome).inc()
         for event in translation.reported(now, *identity, report):
             self._driver.handle(event)
+        if isinstance(report, Ended):
+            metrics.DISPATCH_SECONDS.observe(time.perf_counter() - began)
+            metrics.ATTEMPTS.labels(report.outcome).inc()
 
     def _on_disconnected(self, identity: Identity) -> None:
         self._driver.handle(events.WorkerDisconnected(self._driver.now(), *identity))

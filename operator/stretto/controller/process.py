@@ -10,7 +10,7 @@ from typing import Final
 
 from aiohttp import web
 
-from stretto.controller import endpoints, metrics
+from stretto.controller import endpoints
 from stretto.controller.announcer import Announcer
 from stretto.controller.client import LEDGERS, PODS, POOLS, STAGES, ApiError, Client
 from stretto.controller.context import Context
@@ -22,6 +22,7 @@ from stretto.controller.keeper import Keeper
 from stretto.controller.keys import Keys
 from stretto.controller.leadership import Leadership
 from stretto.controller.login import Login
+from stretto.controller.metrics.exporter import Exporter
 from stretto.controller.mirror import Mirror
 from stretto.controller.pods import SELECTOR, Agent
 from stretto.controller.pools import Pools
@@ -102,6 +103,9 @@ class _Operator:
         self._tasks.start(leadership.keep())
         return leadership
 
+    def _leads(self) -> bool:
+        return self._gateway.open and self._client.may_write()
+
     def _become_ready(self) -> None:
         self._ready = not self._stop.is_set()
 
@@ -152,8 +156,9 @@ class _Operator:
 
     async def _serve_endpoints(self) -> Address:
         served = self._settings.metrics
-        metrics.REGISTRY.register(metrics.CoreCollector(self._driver.reactor, self._driver.now))
-        app = endpoints.application(lambda: self._ready)
+        exporter = Exporter(self._client, self._driver, self._mirrors[1], self._leads)
+        self._tasks.start(exporter.run())
+        app = endpoints.application(lambda: self._ready, exporter)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
         await runner.setup()
         self._cleanup.push_async_callback(runner.cleanup)

@@ -17,6 +17,7 @@ RECONNECTION = 10.0
 def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float) -> None:
     head = stored.head
     for record in records:
+        stage.tally.add(record)
         if isinstance(record, AttemptRecord):
             results.count_attempt(stage, record)
         elif isinstance(record, Revocation):

@@ -19,6 +19,7 @@ from stretto.core.members import Members, State
 from stretto.core.planning.plan import Note, Plan, Request
 from stretto.core.planning.snapshot import Timing
 from stretto.core.pool import Pool
+from stretto.core.tally import Tally
 from stretto.core.worker import Worker
 
 _TIMINGS_KEPT = 1000
@@ -116,6 +117,7 @@ class Stage:
 
         self.ending: Ending | None = None
         self.journal = Journal()
+        self.tally = Tally()
         self.conditions: dict[str, Condition] = {
             c.type: c for c in (resource.status.conditions if resource.status else [])
         }
@@ -153,6 +155,7 @@ class Stage:
 
     def record(self, record: Record) -> None:
         self.journal.tail.append(record)
+        self.tally.add(record)
         self.revision += 1
 
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:

@@ -79,6 +79,8 @@ def test_a_running_stage_shows_in_worker_logs_and_metrics_and_leaves_no_series(
 
     user.open_gate()
     user.status("Complete")
+    assert operator.samples("stretto_stage_members", state="succeeded", **ours) == [3]
+    kubectl.run("delete", "ensemblestage", "stage")
     eventually(lambda: not operator.samples("stretto_stage_members", **ours), "the series to go")
 
 
