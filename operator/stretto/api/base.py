@@ -52,6 +52,12 @@ class Resource(Model):
     api_version: Literal["stretto.dev/v1alpha1"] = API_VERSION
     metadata: Metadata
 
+    @property
+    def created(self) -> float:
+        """Seconds since the epoch; 0 for an object that no API server has seen."""
+        stamp = self.metadata.creation_timestamp
+        return units.timestamp(stamp) if stamp else 0.0
+
 
 def rules(*pairs: tuple[str, str]) -> dict[str, Any]:
     """Schema extras with which the API server enforces CEL rules, given with their messages."""

@@ -6,6 +6,7 @@ from stretto.api.base import GROUP, VERSION, Resource
 from stretto.api.ledger import Ledger
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 
 Schema = dict[str, Any]
 
@@ -29,12 +30,14 @@ _STAGE_COLUMNS = [
     ("Cost", "number", ".status.cost"),
     _AGE,
 ]
+_WORKFLOW_COLUMNS = [_STAGE_COLUMNS[0], ("Step", "string", ".status.current"), *_STAGE_COLUMNS[3:]]
 
 
 def definitions() -> list[Schema]:
     return [
         _definition(WorkerPool, "Cluster", ["wp", "pool", "pools"], _POOL_COLUMNS),
         _definition(EnsembleStage, "Namespaced", ["ens", "stage", "stages"], _STAGE_COLUMNS),
+        _definition(EnsembleWorkflow, "Namespaced", ["ewf"], _WORKFLOW_COLUMNS),
         _definition(Ledger, "Namespaced", [], [_AGE]),
     ]
 

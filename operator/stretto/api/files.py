@@ -102,6 +102,14 @@ class Input(Model):
             return f"ConfigMap {self.config_map}" if self.config_map else f"Secret {self.secret}"
         return self.s3.url if self.s3 else str(self.path or self.local)
 
+    @property
+    def mounts(self) -> tuple[str, str] | None:
+        """The kind and the name of what a pod must mount for it."""
+        if self.config_map:
+            return "configMap", self.config_map
+        secret = self.secret or (self.s3 and self.s3.secret_name)
+        return ("secret", secret) if secret else None
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         _SOURCE.check(self)

@@ -31,6 +31,14 @@ def _deadline(value: object) -> str:
     return text
 
 
+def deadline_time(deadline: str | None, created: float) -> float | None:
+    if deadline is None:
+        return None
+    if re.fullmatch(units.TIME, deadline):
+        return units.timestamp(deadline)
+    return created + units.seconds(deadline)
+
+
 def _quorum(value: object) -> object:
     count = type(value) is int and value > 0
     if not (count or (isinstance(value, str) and re.match(_SHARE, value) and float(value[:-1]))):
@@ -135,11 +143,7 @@ class EnsembleStageSpec(Model):
     """How long after its end the stage is deleted. The store's files stay. Absent: never."""
 
     def deadline_time(self, created: float) -> float | None:
-        if self.deadline is None:
-            return None
-        if re.fullmatch(units.TIME, self.deadline):
-            return units.timestamp(self.deadline)
-        return created + units.seconds(self.deadline)
+        return deadline_time(self.deadline, created)
 
 
 class EnsembleStage(Resource):
@@ -150,9 +154,3 @@ class EnsembleStage(Resource):
     """What to run, by when, at most at what price."""
     status: EnsembleStageStatus | None = None
     """A summary of how it is going, written at most once a second."""
-
-    @property
-    def created(self) -> float:
-        """Seconds since the epoch; 0 for a stage that no API server has seen."""
-        stamp = self.metadata.creation_timestamp
-        return units.timestamp(stamp) if stamp else 0.0

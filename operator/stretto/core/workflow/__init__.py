@@ -1,0 +1,1 @@
+"""A workflow's decisions: which step runs when, with what share, and on which workers."""
