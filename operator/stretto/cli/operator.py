@@ -1,5 +1,6 @@
 """`stretto operator`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,11 @@ import typer
 
 from stretto.cli import options
 from stretto.errors import StrettoError
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 def operator(
@@ -53,19 +59,38 @@ def operator(
     service_account_dir: Annotated[
         Path | None, typer.Option(help="Log in with the token and ca.crt in this directory.")
     ] = None,
+    prometheus_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where to read the pools' signals.")
+    ] = None,
+    prometheus_token_file: Annotated[
+        Path | None, typer.Option(help="Send Prometheus the bearer token in this file.")
+    ] = None,
+    prometheus_ca_file: Annotated[
+        Path | None, typer.Option(help="Trust Prometheus by the certificates in this file.")
+    ] = None,
+    prometheus_header: Annotated[
+        list[str] | None,
+        typer.Option(metavar="'NAME: VALUE'", help="Send Prometheus this too. May be repeated."),
+    ] = None,
+    signal_interval: Annotated[
+        str, typer.Option(metavar="DURATION", help="How often to read each signal.")
+    ] = "15s",
+    log_format: Annotated[
+        LogFormat, typer.Option(help="json writes one object a line.")
+    ] = LogFormat.TEXT,
 ) -> None:
     """Run the operator in the foreground."""
     import asyncio
     import logging
     from importlib.metadata import version
 
+    from stretto.controller import logs, settings
     from stretto.controller.errors import StartupError
-    from stretto.controller.settings import Address, Settings, state_directory
+    from stretto.controller.settings import Address
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("stretto").setLevel(logging.INFO)
+    logs.configure(as_json=log_format is LogFormat.JSON)
     try:
-        settings = Settings(
+        chosen = settings.Settings(
             kubeconfig,
             context,
             Address.parse(dispatch_address, "--dispatch-address"),
@@ -77,11 +102,21 @@ def operator(
             lease,
             pod_name,
             tls_secret,
-            tls_dir or state_directory(),
+            tls_dir or settings.state_directory(),
             service_account_dir,
+            settings.prometheus_access(
+                prometheus_url, prometheus_token_file, prometheus_ca_file, prometheus_header or ()
+            ),
+            settings.signal_interval(signal_interval),
         )
         from stretto.controller.process import operate
 
-        asyncio.run(operate(settings))
-    except StartupError as error:
-        raise StrettoError(str(error)) from error
+        asyncio.run(operate(chosen))
+    except Exception as error:
+        foreseen = isinstance(error, StartupError)
+        if log_format is LogFormat.JSON:
+            logging.getLogger(__name__).critical("%s", error, exc_info=not foreseen)
+            raise typer.Exit(1) from error
+        if foreseen:
+            raise StrettoError(str(error)) from error
+        raise

@@ -8,7 +8,7 @@ from typing import Final
 
 from stretto.api import units
 from stretto.api.base import API_VERSION
-from stretto.controller import metrics
+from stretto.controller import logs, metrics
 from stretto.controller.client import EVENTS, ApiError, Client, Object
 from stretto.controller.tasks import pauses
 
@@ -28,7 +28,9 @@ class Announcer:
     def say(self, stage: Object, reason: str, message: str, *, warning: bool = False) -> None:
         """`stage` is the stage's metadata."""
         level = logging.WARNING if warning else logging.INFO
-        log.log(level, "%s/%s %s: %s", stage["namespace"], stage["name"], reason, message)
+        fields = logs.about_stage(stage) | {"reason": reason}
+        name = f"{stage['namespace']}/{stage['name']}"
+        log.log(level, "%s %s: %s", name, reason, message, extra=fields)
         metrics.DECISIONS.labels(reason).inc()
         if self._queue.full():
             self._queue.get_nowait()

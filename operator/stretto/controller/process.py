@@ -26,8 +26,10 @@ from stretto.controller.metrics.exporter import Exporter
 from stretto.controller.mirror import Mirror
 from stretto.controller.pods import SELECTOR, Agent
 from stretto.controller.pools import Pools
+from stretto.controller.prometheus import Prometheus
 from stretto.controller.readers import Readers
 from stretto.controller.settings import Address, Settings
+from stretto.controller.signals import Signals
 from stretto.controller.stages import Stages
 from stretto.controller.sweeper import Sweeper
 from stretto.controller.tasks import Tasks, pauses
@@ -62,6 +64,11 @@ class _Operator:
             Mirror(PODS, SELECTOR, settings.namespaces),
         )
         self._pools = Pools(client, self._driver, self._mirrors[0], settings.agent_image)
+        prometheus = Prometheus(settings.prometheus) if settings.prometheus else None
+        self._signals = Signals(
+            prometheus, self._driver, self._mirrors[0], settings.signal_interval
+        )
+        cleanup.push_async_callback(self._signals.close)
         self._keepers: dict[str, Keeper] = {}
         self._gateway = Gateway(client, self._driver, self._mirrors[2], self._keepers)
         self._keys = Keys(client, settings)
@@ -135,6 +142,7 @@ class _Operator:
         self._cleanup.callback(watches.stop)
         self._tasks.start(self._announcer.run())
         self._tasks.start(self._keep_listing(live))
+        await self._signals.first_readings()
         context.listed.set()
         self._gateway.open = True
         await live.loaded()

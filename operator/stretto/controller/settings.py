@@ -1,12 +1,16 @@
 """How the operator is to run."""
 
+import contextlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from stretto.api import units
 from stretto.controller.errors import StartupError
+from stretto.controller.prometheus_access import Access
 
 
 class Address(NamedTuple):
@@ -31,6 +35,21 @@ def state_directory() -> Path:
     return (chosen if chosen.is_absolute() else default) / "stretto"
 
 
+def signal_interval(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 1 <= (seconds := units.seconds(text)) <= 3600:
+            return seconds
+    raise StartupError(f"--signal-interval must be from 1s to 1h, like 15s, not {text!r}.")
+
+
+def prometheus_access(
+    url: str | None, token_file: Path | None, ca_file: Path | None, headers: Sequence[str]
+) -> Access | None:
+    if not url and (token_file or ca_file or headers):
+        raise StartupError("The other --prometheus-... flags need --prometheus-url. Add it.")
+    return Access(url, token_file, ca_file, headers) if url else None
+
+
 @dataclass(frozen=True)
 class Settings:
     kubeconfig: Path | None
@@ -47,6 +66,8 @@ class Settings:
     tls_secret: str | None = None
     tls_directory: Path = field(default_factory=state_directory)
     account_directory: Path | None = None
+    prometheus: Access | None = None
+    signal_interval: float = 15.0
 
     def __post_init__(self) -> None:
         if (self.lease or self.tls_secret) and not self.own_namespace:
