@@ -44,10 +44,10 @@ def tidy(axes: Axes, label: str = "") -> None:
     axes.set_ylabel(label, color=INK, size=10)
 
 
-def save(picture: Figure, path: Path) -> None:
+def save(picture: Figure, path: Path, endings: str = ".png, .svg or .pdf") -> None:
     """The name's ending chooses the format."""
     if path.suffix.lower().removeprefix(".") not in FigureCanvasBase.get_supported_filetypes():
-        raise StrettoError(f"Cannot tell the format of {path}. End it in .png, .svg or .pdf.")
+        raise StrettoError(f"Cannot tell the format of {path}. End it in {endings}.")
     try:
         picture.savefig(path)
     except OSError as error:

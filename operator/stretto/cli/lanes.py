@@ -1,7 +1,5 @@
 """The timeline's upper panel: a lane for each worker, with its attempts."""
 
-import heapq
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,9 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from stretto.api import units
-from stretto.cli import summary
+from stretto.cli import layout, summary
 from stretto.cli.drawing import ALARM, FAINT, INK, MUTED
-from stretto.core.journal import AttemptRecord, Trace, WorkerRecord
+from stretto.core.journal import AttemptRecord, Trace
 
 # Start, end, top, bottom.
 Box = tuple[float, float, float, float]
@@ -26,21 +24,6 @@ Box = tuple[float, float, float, float]
 _STEPS_ACROSS = 600
 _STEPS_DOWN = 400
 _MARKED = {"benchmark": INK, "failed": ALARM, "lost": "#e377c2", "cancelled": "#9aa5b1"}
-
-
-def arrange(trace: Trace) -> dict[str, list[list[WorkerRecord]]]:
-    """Each pool's lanes. A new worker takes over the lane of one that has ended."""
-    lanes: dict[str, list[list[WorkerRecord]]] = defaultdict(list)
-    spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    for worker in trace.workers:
-        spans[worker.pool].append((worker.requested, _end(worker, math.inf)))
-    places = {pool: iter(_pack(its_spans)) for pool, its_spans in spans.items()}
-    for worker in trace.workers:
-        place = next(places[worker.pool])
-        if place == len(lanes[worker.pool]):
-            lanes[worker.pool].append([])
-        lanes[worker.pool][place].append(worker)
-    return lanes
 
 
 def draw(
@@ -52,7 +35,7 @@ def draw(
     to_x: Callable[[Any], Any],
 ) -> list[Artist]:
     """Returns the legend's entries."""
-    lanes = arrange(trace)
+    lanes = layout.arrange(trace)
     count = sum(map(len, lanes.values()))
     attempts: dict[str, list[AttemptRecord]] = defaultdict(list)
     for attempt in sorted([*trace.attempts, *running], key=lambda attempt: attempt.start):
@@ -69,7 +52,7 @@ def draw(
         for lane in its_lanes:
             edges = (top + margin * height, top + (1 - margin) * height)
             for worker in lane:
-                end = _end(worker, now)
+                end = layout.end(worker, now)
                 ready = end if worker.ready is None else worker.ready
                 boxes["starting", pool].append((worker.requested, ready, *edges))
                 boxes["idle", pool].append((ready, end, *edges))
@@ -94,23 +77,6 @@ def draw(
     return legend
 
 
-def _end(worker: WorkerRecord, otherwise: float) -> float:
-    return otherwise if worker.ended is None else worker.ended
-
-
-def _pack(spans: list[tuple[float, float]], most: float = math.inf) -> list[int]:
-    """A row for each span, in order of their starts, so that no two in a row overlap."""
-    busy: list[tuple[float, int]] = []
-    free: list[int] = []
-    places = []
-    for start, end in spans:
-        while busy and (busy[0][0] <= start or (not free and len(busy) >= most)):
-            heapq.heappush(free, heapq.heappop(busy)[1])
-        places.append(heapq.heappop(free) if free else len(busy))
-        heapq.heappush(busy, (end, places[-1]))
-    return places
-
-
 def _boxes(
     attempts: list[AttemptRecord],
     unfinished: set[AttemptRecord],
@@ -118,8 +84,7 @@ def _boxes(
     most_rows: int,
     step: float,
 ) -> list[tuple[str, Box]]:
-    # An attempt's times are taken from two clocks, so neighbours may overlap by a little.
-    places = _pack([(a.start, a.end - 0.2 * (a.end - a.start)) for a in attempts], most_rows)
+    places = layout.rows(attempts, most_rows)
     height = (edges[1] - edges[0]) / (max(places, default=0) + 1)
     boxes: list[tuple[str, Box]] = []
     last: dict[tuple[str, int], int] = {}

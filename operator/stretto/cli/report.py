@@ -13,16 +13,18 @@ if TYPE_CHECKING:
     from stretto.core.journal import AttemptRecord
     from stretto.core.ledger import Stored
 
+Picture = Annotated[
+    Path | None,
+    typer.Option(
+        help="Where to draw the timeline: a .png, .svg or .pdf file, or an .html file for the "
+        "whole report as one page. By default NAME-timeline.png, or nowhere with -o json."
+    ),
+]
+
 
 def report(
     name: options.StageName,
-    picture: Annotated[
-        Path | None,
-        typer.Option(
-            help="Where to draw the timeline: a .png, .svg or .pdf file. "
-            "By default NAME-timeline.png, or nowhere with -o json."
-        ),
-    ] = None,
+    picture: Picture = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     namespace: options.Namespace = None,
@@ -57,11 +59,11 @@ def report(
             print(f"\nOutputs: {stage.spec.store.locate(f'{stage.status.store_path}/members/')}")
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
-        from stretto.cli import drawing, timeline
+        from stretto.cli.picture import write
 
-        drawing.save(timeline.figure(trace, name, failed=failed, running=running), picture)
+        where = write(picture, stage, trace, running=running, clock=time.time())
         if output is options.Format.TEXT:
-            print(f"\nTimeline: {picture}")
+            print(f"\n{where}")
 
 
 def _running(ledger: "Stored") -> "list[AttemptRecord]":

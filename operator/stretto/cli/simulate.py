@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from stretto.cli import options, threads
 from stretto.cli.check import StandIn
+from stretto.cli.report import Picture
 
 if TYPE_CHECKING:
     from stretto.simulator.scenario import Result
@@ -15,13 +16,7 @@ if TYPE_CHECKING:
 
 def simulate(
     files: options.Files,
-    picture: Annotated[
-        Path | None,
-        typer.Option(
-            help="Where to draw the timeline: a .png, .svg or .pdf file. "
-            "By default NAME-timeline.png, or nowhere with -o json."
-        ),
-    ] = None,
+    picture: Picture = None,
     table: StandIn = None,
     output: options.Output = options.Format.TEXT,
 ) -> None:
@@ -42,12 +37,12 @@ def simulate(
         print(*_troubles(result), summary.text(result.trace, failed=failed), sep="\n", flush=True)
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
-        from stretto.cli import drawing, timeline
+        from stretto.cli.picture import write
 
-        title = f"{name} (simulated)"
-        drawing.save(timeline.figure(result.trace, title, failed=failed), picture)
+        stage = scenario.stage.model_copy(update={"status": result.status})
+        where = write(picture, stage, result.trace, clock=None)
     if output is options.Format.TEXT:
-        print(f"\nTimeline: {picture}")
+        print(f"\n{where}")
         raise typer.Exit(0 if result.status.phase == "Succeeded" else 1)
 
 

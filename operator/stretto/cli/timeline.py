@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from stretto.api import units
-from stretto.cli import drawing, lanes, summary
+from stretto.cli import drawing, lanes, layout, summary
 from stretto.cli.drawing import ALARM, INK, MUTED
 from stretto.core.journal import AttemptRecord, Trace
 
@@ -20,8 +20,6 @@ _DEADLINE: dict[str, Any] = {"color": ALARM, "linestyle": (0, (5, 3)), "linewidt
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": 9, "labelcolor": INK}
 _ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
 _FORECAST = "#44546a"
-# A deadline further off than this many times the run would squeeze the run out of the picture.
-_FARTHEST_DEADLINE = 2.5
 
 
 def draw(trace: Trace, path: Path, title: str) -> None:
@@ -32,19 +30,13 @@ def figure(
     trace: Trace, title: str, *, failed: bool = False, running: Sequence[AttemptRecord] = ()
 ) -> Figure:
     """`running` has the attempts that have not ended, each with the present as its end."""
-    now = max([_latest(trace), *(attempt.end for attempt in running)])
-    expected = trace.forecasts[-1].finish if trace.forecasts and trace.finished is None else now
-    length = max(now, expected) - trace.created
-    deadline = trace.deadline
-    if deadline is not None and not 0 < deadline - trace.created <= _FARTHEST_DEADLINE * length:
-        deadline = None
-    length = max(length, (deadline or trace.created) - trace.created)
+    _, length, now, deadline = layout.window(trace, running)
     unit, seconds = _unit(length)
 
     def scale(time: Any) -> Any:
         return (time - trace.created) / seconds
 
-    rows = sum(map(len, lanes.arrange(trace).values()))
+    rows = sum(map(len, layout.arrange(trace).values()))
     upper = min(max(0.42 * rows, 1.7), 5.2)
     subtitle = f"{summary.headline(trace, failed=failed)} Cost: {units.money(trace.cost)}."
     picture = drawing.figure(upper + 4.9, title, subtitle)
@@ -65,16 +57,6 @@ def figure(
     bottom.set_xlim(0, 1.02 * length / seconds)
     bottom.set_xlabel(f"Time since the stage was created ({unit})", color=INK, size=10)
     return picture
-
-
-def _latest(trace: Trace) -> float:
-    return max(
-        trace.finished or 0.0,
-        trace.created + 1,
-        *(worker.ended or worker.ready or worker.requested for worker in trace.workers),
-        *(attempt.end for attempt in trace.attempts),
-        *(forecast.time for forecast in trace.forecasts),
-    )
 
 
 def _unit(length: float) -> tuple[str, float]:

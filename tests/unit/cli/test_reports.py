@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from stretto.cli import drawing, lanes, summary, timeline
+from stretto.cli import drawing, layout, summary, timeline
 from stretto.core.events import Failure
 from stretto.core.journal import AttemptRecord, Decision, ForecastRecord, Trace, WorkerRecord
 from stretto.errors import StrettoError
@@ -76,7 +76,7 @@ def test_json_counts_seconds_from_creation():
 
 
 def test_a_worker_takes_over_the_lane_of_one_that_has_ended():
-    names = [[worker.name for worker in lane] for lane in lanes.arrange(TRACE)["spot"]]
+    names = [[worker.name for worker in lane] for lane in layout.arrange(TRACE)["spot"]]
     assert names == [["w-1", "w-2"], ["w-3"]]
 
 
