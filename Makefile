@@ -34,6 +34,7 @@ lint: install
 
 generate: install
 	$(BIN)/python -m stretto.api.generate
+	$(BIN)/python -m monitoring.generate
 
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py

@@ -1,0 +1,1 @@
+"""The Grafana dashboards that the chart ships, and the check against Grafana's schema."""

@@ -1,0 +1,48 @@
+"""PromQL over the series that only the leader exports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Series:
+    """The metrics that start with `prefix`, of the stages or pools that `selector` picks.
+
+    Around a takeover two operators may export the same series, so each is reduced to one by `max`
+    before anything is added up.
+    """
+
+    prefix: str
+    selector: str
+    identity: tuple[str, ...]
+    """The labels that tell one stage, or pool, from another."""
+
+    def raw(self, name: str, where: str = "") -> str:
+        return f"{self.prefix}{name}{{{', '.join(filter(None, [self.selector, where]))}}}"
+
+    def each(self, name: str, *labels: str, where: str = "") -> str:
+        return f"max by ({', '.join([*self.identity, *labels])}) ({self.raw(name, where)})"
+
+    def total(self, name: str, *labels: str, where: str = "") -> str:
+        """Of each stage or pool, over these labels."""
+        return f"sum by ({', '.join(self.identity)}) ({self.each(name, *labels, where=where)})"
+
+    def last(self, name: str, *labels: str) -> str:
+        """A counter's last value in the dashboard's time range, even if it has gone since."""
+        by = ", ".join([*self.identity, *labels])
+        return f"max by ({by}) (last_over_time({self.raw(name)}[$__range]))"
+
+
+def of_stages(selector: str) -> Series:
+    return Series("stretto_stage_", selector, ("namespace", "stage"))
+
+
+def members_left(stages: Series) -> str:
+    return stages.total("members", "state", where='state=~"waiting|running"')
+
+
+def chance(stages: Series) -> str:
+    """Of meeting the deadline. For a stage that has finished, it is 1 or 0."""
+    met = stages.each("condition", where='condition="DeadlineMet"')
+    ended = stages.each("completion_timestamp_seconds")
+    missed = f"(0 * {ended} and {stages.each('deadline_timestamp_seconds')})"
+    return f"{met} or {missed} or {stages.each('forecast_deadline_probability')}"
