@@ -42,7 +42,7 @@ class Attempt:
         self._context = context
         self._terms = order.terms
         self._slot = slot
-        self._filling = Filling(identity.member, order.parameters)
+        self._filling = Filling(identity.member, order.parameters, context.work.cycle)
         self._limits = Limits(context, order.terms, workspace)
         self._origin = Origin(identity.member, identity.attempt, context.worker, identity.benchmark)
         self._began, self._start_time = time.monotonic(), datetime.now(UTC)

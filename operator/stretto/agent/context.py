@@ -1,10 +1,11 @@
 """What the attempts on a worker share."""
 
 import asyncio
+import copy
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from stretto.agent import oom, shm
 from stretto.agent.inputs import Inputs
@@ -40,10 +41,22 @@ class Context:
         self.processes = Processes()
         self.oom_kills = oom.OomKills(oom.find_counter())
         self.shared_memory = shm.SharedMemory(shm.DIRECTORY, private=shm.is_private(work_dir))
-        # For each slot its own work and two kinds of measuring, then publishing and progress:
-        # none ever queues. A thread is made only when it is needed.
-        self._threads = ThreadPoolExecutor(3 * work.slots + 2)
+        self._threads = _threads_for(work)
+
+    def turned_to(self, work: Work, inputs: Inputs, store: Store | None) -> Self:
+        """For another step. What there can be only one of in a process is shared with this."""
+        other = copy.copy(self)
+        other.work, other.inputs, other.store = work, inputs, store
+        if work.slots != self.work.slots:
+            other._threads = _threads_for(work)
+        return other
 
     def off_loop(self, action: Callable[[], T]) -> asyncio.Future[T]:
         """All file work goes through here, so that a slow disk does not stop heartbeats."""
         return asyncio.get_running_loop().run_in_executor(self._threads, action)
+
+
+def _threads_for(work: Work) -> ThreadPoolExecutor:
+    # For each slot its own work and two kinds of measuring, then publishing and progress:
+    # none ever queues. A thread is made only when it is needed.
+    return ThreadPoolExecutor(3 * work.slots + 2)

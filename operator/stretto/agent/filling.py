@@ -14,9 +14,9 @@ _ESCAPE: Final = str.maketrans({"\ufdd0": "[*]", "\ufdd1": "[?]", "\ufdd2": "[[]
 class Filling:
     """Its methods raise AttemptError. `where` names the field, for the message."""
 
-    def __init__(self, member: int, parameters: Mapping[str, str]) -> None:
+    def __init__(self, member: int, parameters: Mapping[str, str], cycle: int = 0) -> None:
         self.parameters = parameters
-        self.values = templates.values(member, parameters)
+        self.values = templates.values(member, parameters, cycle)
 
     def text(self, template: str, where: str) -> str:
         try:

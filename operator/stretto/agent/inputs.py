@@ -18,6 +18,7 @@ from stretto.parameters import templates
 from stretto.store.files import Files, MissingError
 from stretto.store.interface import BadNameError, StoreError
 from stretto.store.location import Bucket, Location, Volume
+from stretto.store.outputs import Outputs
 
 _GLANCE_SECONDS: Final = 0.05
 _FULL: Final = (errno.ENOSPC, errno.EDQUOT)
@@ -60,6 +61,13 @@ class Inputs:
                 raise _trouble(source, error) from None
         return as_given
 
+    def clear(self) -> None:
+        shutil.rmtree(self._cache, ignore_errors=True)
+
+    def _mount(self, index: int) -> Path | None:
+        mount = self._work.inputs[index].mount
+        return self._mounted.get(index if mount is None else mount)
+
     def _place_own(self, index: int, placement: placing.Placement, directory: Path) -> None:
         scratch, stopped = self._cache / f"{index}-{os.urandom(4).hex()}", placement.stopped
         fetch = _in_background(lambda: self._fetch(index, placement.source, scratch, stopped))
@@ -82,9 +90,9 @@ class Inputs:
         kind = self._work.inputs[index].kind
         try:
             if kind == "mounted":
-                if index not in self._mounted:
+                if (mount := self._mount(index)) is None:
                     raise AttemptError("BadInput", f"the input {source} is not mounted in the pod")
-                return sources.mounted(self._mounted[index], scratch)
+                return sources.mounted(mount, scratch)
             parts = source.split("/")[3 if kind == "s3" else 0 :]
             path = "/".join(part for part in parts if part not in ("", "."))
             patience = self._work.store_patience
@@ -101,11 +109,12 @@ class Inputs:
             given, location = self._work.inputs[index], self._store
             if given.kind == "s3":
                 bucket = _split(given.source)[0]
-                location = Bucket(bucket, given.endpoint, given.region, self._mounted.get(index))
+                location = Bucket(bucket, given.endpoint, given.region, self._mount(index))
             if location is None:
                 message = f"the input {given.source!r} is a path in the store, and there is none"
                 raise AttemptError("BadInput", message)
-            self._files[index] = location.files()
+            files = location.files()
+            self._files[index] = Outputs(files, given.outputs_of) if given.outputs_of else files
         return self._files[index]
 
 

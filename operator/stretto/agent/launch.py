@@ -115,7 +115,7 @@ def environment(
         "PWD": str(workspace.directory),
         "STRETTO_MEMBER": str(attempt.member),
         "STRETTO_ATTEMPT": str(attempt.attempt),
-        "STRETTO_CYCLE": "0",
+        "STRETTO_CYCLE": str(work.cycle),
         "STRETTO_SEED": str(member_seed(work.seed, attempt.member)),
         "STRETTO_CORES": str(work.cores),
         "STRETTO_PROGRESS": str(workspace.progress_file),

@@ -108,4 +108,4 @@ class Link:
 def _parts(inventory: Inventory) -> Iterator[Inventory]:
     for first in range(0, len(inventory.ended), ENDED_PER_FRAME):
         yield Inventory(ended=inventory.ended[first : first + ENDED_PER_FRAME], more=True)
-    yield Inventory(running=inventory.running)
+    yield Inventory(running=inventory.running, store_path=inventory.store_path)

@@ -92,6 +92,7 @@ class Slots:
                 *(Running(identity, 0.0) for identity in self._waiting),
             ),
             tuple(dataclasses.replace(ended, ago=now - at) for ended, at in self._ended.values()),
+            store_path=self._context.work.store_path,
         )
 
     async def report_progress(self) -> None:

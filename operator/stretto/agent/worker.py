@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 from typing import Final
 
@@ -16,6 +17,8 @@ from stretto.agent.settings import Settings
 from stretto.agent.slots import Slots
 from stretto.dispatch.protocol import (
     Acknowledge,
+    Assign,
+    Assigned,
     AttemptId,
     Cancel,
     Grant,
@@ -24,10 +27,12 @@ from stretto.dispatch.protocol import (
     Outcome,
     Publish,
     Release,
+    Report,
     Start,
     Welcome,
+    Work,
 )
-from stretto.store.interface import Origin
+from stretto.store.interface import Origin, Store
 
 ORPHANED_SECONDS: Final = 600.0
 PROGRESS_SECONDS: Final = 1.0
@@ -44,6 +49,7 @@ log = logging.getLogger(__name__)
 
 class Worker:
     # These exist from the first welcome on, and no order comes before that.
+    _context: Context
     _slots: Slots
     _publisher: Publisher
 
@@ -83,20 +89,47 @@ class Worker:
 
     def _on_welcome(self, welcome: Welcome) -> Inventory:
         if self._name is None:
-            self._name, work, settings = welcome.worker, welcome.work, self._settings
+            self._name, settings = welcome.worker, self._settings
+            inputs, store = self._files_for(welcome.work)
             context = Context(
-                work,
+                welcome.work,
                 worker=self._name,
                 node=settings.node,
                 work_dir=settings.work_dir,
                 inherited=settings.inherited,
-                inputs=Inputs(work, settings.store, settings.mounted, settings.work_dir / "inputs"),
-                store=settings.store.store(work.store_path) if settings.store else None,
+                inputs=inputs,
+                store=store,
                 redaction=self._redaction,
             )
-            self._slots = Slots(context, self._link.send)
-            self._publisher = Publisher(context, self._link.send)
+            self._begin(context)
+        self._turn_to(welcome.work)
         return self._slots.inventory()
+
+    def _turn_to(self, work: Work) -> None:
+        before = self._context
+        if work.store_path == before.work.store_path or self._exit_code.done():
+            return
+        log.info("Turning to %s", work.store_path)
+        slots = self._slots
+        self._begin(before.turned_to(work, *self._files_for(work)))
+        # Something runs only if an operator was killed before its ledger had the last turn.
+        slots.stop_all("cancelled", 0)
+        before.off_loop(before.inputs.clear)
+
+    def _files_for(self, work: Work) -> tuple[Inputs, Store | None]:
+        settings = self._settings
+        cache = settings.work_dir / "inputs" / os.urandom(4).hex()
+        store = settings.store.store(work.store_path) if settings.store else None
+        return Inputs(work, settings.store, settings.mounted, cache), store
+
+    def _begin(self, context: Context) -> None:
+        def report(message: Report) -> None:
+            # A late word of one step would be taken for the next one's.
+            if self._context is context:
+                self._link.send(message)
+
+        self._context = context
+        self._slots, self._publisher = Slots(context, report), Publisher(context, report)
 
     def _on_order(self, order: Order) -> None:
         assert self._name
@@ -119,6 +152,9 @@ class Worker:
                     ended = self._slots.forget(attempt)
                     if ended and ended.outcome == "succeeded" and not attempt.benchmark:
                         self._publisher.discard(Origin(attempt.member, attempt.attempt, self._name))
+            case Assign(work):
+                self._turn_to(work)
+                self._link.send(Assigned(self._context.work.store_path))
             case Release():
                 self._leave("released by the operator", outcome="cancelled", within=None)
 

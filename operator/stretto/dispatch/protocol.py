@@ -64,6 +64,10 @@ class Input:
     render: tuple[str, ...] = ()
     endpoint: str | None = None
     region: str | None = None
+    mount: int | None = None
+    """Its index among what the pod mounts, in a pod that serves several steps."""
+    outputs_of: str | None = None
+    """The directory of the step whose outputs it is. Only what is published there counts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +96,7 @@ class Work:
     worker_resources: dict[str, int] = field(default_factory=dict)
     member_resources: dict[str, int] = field(default_factory=dict)
     """Of the worker's resources that are not named here, each slot gets an even share."""
+    cycle: int = 0
 
     def __post_init__(self) -> None:
         _require(self.command, "the command is empty")
@@ -220,6 +225,21 @@ class Release:
 
 
 @dataclass(frozen=True, slots=True)
+class Assign:
+    """Turn to another step of the workflow, and answer with `Assigned`. A welcome can say so too.
+
+    The worker is idle, and nothing that it holds of the last step is needed any more.
+    """
+
+    work: Work
+
+
+@dataclass(frozen=True, slots=True)
+class Assigned:
+    store_path: str
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     reason: str
     exit_code: int | None = None
@@ -270,6 +290,8 @@ class Inventory:
     running: tuple[Running, ...] = ()
     ended: tuple[Ended, ...] = ()
     more: bool = False
+    store_path: str | None = None
+    """Of the work that it is about, which the worker may have been taken off since its welcome."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,8 +319,8 @@ class Published:
     message: str = ""
 
 
-Order = Start | Cancel | Grant | Publish | Acknowledge | Release
-Report = Ended | Progress | Published
+Order = Start | Cancel | Grant | Publish | Acknowledge | Release | Assign
+Report = Ended | Progress | Published | Assigned
 Message = (
     Heartbeat | Hello | Welcome | Refused | Inventory | Order | Report | Fetch | Piece | Unreadable
 )

@@ -204,7 +204,7 @@ class Server(Generic[Identity]):
             if len(running) + len(ended) > MAX_ATTEMPTS:
                 raise ProtocolError(f"its inventory is over the limit of {MAX_ATTEMPTS} attempts")
             if not part.more:
-                return Inventory(tuple(running), tuple(ended))
+                return Inventory(tuple(running), tuple(ended), store_path=part.store_path)
             arriving = self._arriving.values()
             if sum(each.received for each in arriving) > MAX_INVENTORIES:
                 largest = max(arriving, key=lambda each: each.received)

@@ -35,9 +35,9 @@ class _Placeholder(NamedTuple):
     format: str
 
 
-def values(member: int, parameters: Mapping[str, str]) -> dict[str, str]:
+def values(member: int, parameters: Mapping[str, str], cycle: int = 0) -> dict[str, str]:
     """All that a member's templates may name."""
-    return {**parameters, "member": str(member), "cycle": "0"}
+    return {**parameters, "member": str(member), "cycle": str(cycle)}
 
 
 def varies(text: str) -> bool:

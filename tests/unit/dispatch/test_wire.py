@@ -13,6 +13,8 @@ ATTEMPT = p.AttemptId(3, 1, benchmark=True)
 ENDED = p.Ended(ATTEMPT, "failed", 1.5, p.Failure("ExitCode", 2, "né\n"), '{"a":1}', ago=2.0)
 WORK = p.Work(("a b", "ü"), "x/y", {"A": "007"}, mpi=p.Mpi(2, ("-v",)), benchmark_command=("b",))
 MESSAGES = [
+    p.Assign(p.Work(("true",), "team/flow/3f/cycle/2/forecast", cycle=2)),
+    p.Assigned("team/flow/3f/cycle/2/forecast"),
     p.Fetch("tables/design.csv", 2**20),
     p.Piece("YQ==", last=True),
     p.Unreadable("there is no such file", final=True),
