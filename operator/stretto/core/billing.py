@@ -8,6 +8,8 @@ from stretto.api.pool import WorkerPoolSpec
 
 # A time that is within this of a billing boundary is on it, whatever floating point says.
 _ROUNDING = 1e-4
+# Changes of price that a worker remembers one by one, for an end that is learned of late.
+_MARKS = 4
 
 
 class Tariff(NamedTuple):
@@ -62,3 +64,42 @@ class Tariff(NamedTuple):
         if seconds < self.minimum:
             return 0.0
         return max(math.floor(seconds / self.increment) * self.increment, self.minimum)
+
+
+class Meter(NamedTuple):
+    """What a worker had run up when its price changed: billed seconds, and their cost in all.
+
+    A billing increment costs the price at which it began, so no change reaches back.
+    """
+
+    # The price that its pool declared when it was requested, to which it falls back.
+    declared: float
+    marks: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return self.marks[-1][0] if self.marks else 0.0
+
+    def cost(self, tariff: Tariff, held: float) -> float:
+        """`tariff` has the price since the last change."""
+        billed, since, before = tariff.billed(held), 0.0, 0.0
+        for seconds, total in self.marks:
+            if billed < seconds:
+                return before + (total - before) * (billed - since) / (seconds - since)
+            since, before = seconds, total
+        return before + (billed - since) * tariff.per_hour / 3600
+
+    def affordable(self, tariff: Tariff, amount: float) -> float:
+        """The longest that the worker can be held, for this amount in all."""
+        if not self.marks or amount == math.inf:
+            return tariff.affordable(amount)
+        seconds, total = self.marks[-1]
+        # A minimum need not be a whole number of increments, but every longer time is.
+        most = seconds + max(amount - total, 0.0) * 3600 / tariff.per_hour + _ROUNDING / 1000
+        return max(math.floor(most / tariff.increment) * tariff.increment, seconds)
+
+    def marked(self, tariff: Tariff, held: float) -> "Meter":
+        """Close the account at the old price."""
+        if (billed := tariff.billed(held)) <= self.seconds:
+            return self
+        return self._replace(marks=(*self.marks, (billed, self.cost(tariff, held)))[-_MARKS:])

@@ -24,6 +24,8 @@ class AttemptRecord(NamedTuple):
     summary_error: str | None = None
     # The ledger had no room for the summary, so only the store has it.
     summary_dropped: bool = False
+    # The pool's mean speed meanwhile, if a signal told of it.
+    speed: float | None = None
 
 
 class Revocation(NamedTuple):

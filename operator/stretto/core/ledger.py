@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stretto.api.ledger import LedgerSpec, chunk_name, head_name
-from stretto.core.billing import Tariff
+from stretto.core.billing import Meter, Tariff
 from stretto.core.events import AttemptId, Failure
 from stretto.core.journal import (
     AttemptRecord,
@@ -29,7 +29,7 @@ from stretto.core.stage import Stage
 from stretto.core.worker import Attempt, Worker
 from stretto.parameters.table import Table
 
-FORMAT = 2
+FORMAT = 3
 _CHUNK_RECORDS = 500
 # Of summaries, or of a table's rows. An object has room for several times as much.
 _CHUNK_CHARACTERS = 150_000
@@ -152,6 +152,7 @@ class Stored:
             Worker(
                 **{name: row.get(name) for name in _WORKER_FIELDS},
                 tariff=Tariff(*row["tariff"]),
+                meter=_meter(row.get("meter")),
                 running={AttemptId(*key): Attempt(start) for key, start in row["running"]},
             )
             for row in self.head["workers"]
@@ -196,8 +197,14 @@ def trace(
 def _worker_row(worker: Worker) -> dict[str, Any]:
     return {name: getattr(worker, name) for name in _WORKER_FIELDS} | {
         "tariff": worker.tariff,
+        "meter": worker.meter,
         "running": [(key, attempt.start) for key, attempt in worker.running.items()],
     }
+
+
+def _meter(row: list[Any] | None) -> Meter | None:
+    """Before format 3 no price changed, and no worker had one."""
+    return None if row is None else Meter(row[0], tuple(map(tuple, row[1])))
 
 
 def _rows(records: list[Record]) -> list[list[Any]]:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from stretto.core.billing import Tariff
+from stretto.core.billing import Meter, Tariff
 from stretto.core.events import AttemptId
 from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease
@@ -20,7 +20,7 @@ class Attempt:
 class Worker:
     name: str
     pool: str
-    # The pool's terms when the worker was requested: later edits do not reach it.
+    # The pool's terms when the worker was requested. Edits do not reach it; a price signal does.
     tariff: Tariff
     cpu: float
     slots: int
@@ -34,6 +34,8 @@ class Worker:
     released: float | None = None
     pod: str | None = None
     running: dict[AttemptId, Attempt] = field(default_factory=dict)
+    # None while its price is, and always was, the declared one.
+    meter: Meter | None = None
     # The rest is not in the ledger.
     lease: Lease = field(default_factory=Lease)
     # When it last gave the planner a first measurement of its pool.
@@ -68,7 +70,16 @@ class Worker:
 
     def cost(self, now: float) -> float:
         held = self.held(now)
-        return 0.0 if held is None else self.tariff.cost(held)
+        return 0.0 if held is None else self.cost_of(held)
+
+    def cost_of(self, held: float) -> float:
+        return self.meter.cost(self.tariff, held) if self.meter else self.tariff.cost(held)
+
+    def affordable(self, amount: float) -> float:
+        """The longest that it can be held, for this amount in all."""
+        if self.meter is None:
+            return self.tariff.affordable(amount)
+        return self.meter.affordable(self.tariff, amount)
 
     def paid_until(self, now: float) -> float:
         """The latest that it can end for what it would cost to end it now."""

@@ -1,9 +1,13 @@
+import json
+from pathlib import Path
+
 import pytest
 
-from stretto.api.ledger import head_name
+from stretto.api.ledger import LedgerSpec, head_name
 from stretto.core import ledger
 from stretto.core.ledger import Stored, UnreadableLedgerError
-from tests.unit.core.script import CRASH, on_prem, rented
+from tests.unit.core import builders
+from tests.unit.core.script import CRASH, DEAR, Script, cluster, on_prem, rented
 
 HEAD = head_name("stage")
 
@@ -26,6 +30,18 @@ def test_a_stage_that_is_read_back_has_the_same_status():
     assert again.status.model_dump(exclude=timeless) == script.status.model_dump(exclude=timeless)
     assert again.stage.committed == pytest.approx(script.stage.committed)
     assert Stored("stage", script.stored).tail() == script.stage.journal.tail
+
+
+def test_a_ledger_of_format_2_opens_whole_and_is_carried_on():
+    objects = json.loads(Path(__file__).with_name("ledger-format-2.json").read_text())
+    stored = {name: LedgerSpec.model_validate(spec) for name, spec in objects.items()}
+    assert stored[HEAD].format == 2
+    resource = builders.stage(6, deadline="10h", budget=5000)
+    script = Script(cluster(builders.pool("cloud", 2, price=DEAR)), resource, stored, 30)
+    for each in (script, script.write().restart(30)):
+        assert (each.status.members.succeeded, each.status.cost) == (1, 50)
+        assert each.stage.committed == pytest.approx(667)
+    assert script.stored[HEAD].format == 3
 
 
 def test_old_records_are_sealed_into_chunks_that_are_written_once():
