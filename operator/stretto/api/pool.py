@@ -1,9 +1,9 @@
 """WorkerPool: a kind of machine that workers can run on, and its price."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Final, Literal, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
 from stretto.api.base import (
     Condition,
@@ -14,9 +14,14 @@ from stretto.api.base import (
     Quantity,
     Resource,
     Time,
+    rules,
 )
 from stretto.api.selectors import LabelSelector
 from stretto.api.signals import Signals, SignalStatus
+
+_PRICE_HELP: Final = (
+    "signals.price needs a price.perWorkerHour above 0, to fall back on when it cannot be read"
+)
 
 
 class Toleration(Model):
@@ -58,6 +63,16 @@ class Allocation(Model):
 
 
 class WorkerPoolSpec(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "!has(self.signals) || !has(self.signals.price) || "
+                "(has(self.price) && self.price.perWorkerHour > 0.0)",
+                _PRICE_HELP,
+            )
+        )
+    )
+
     site: Literal["OnPrem", "Cloud"]
     """`OnPrem` is a fixed set of nodes; `Cloud` has nodes made on demand by an autoscaler."""
     node_selector: dict[str, str] = Field(default={})
@@ -83,6 +98,12 @@ class WorkerPoolSpec(Model):
     """The namespaces whose stages may use the pool, by their labels. Absent: all."""
     signals: Signals | None = None
     """PromQL queries, each of which gives one number. Plans follow them as they change."""
+
+    @model_validator(mode="after")
+    def _a_price_signal_has_a_price(self) -> Self:
+        if self.signals and self.signals.price and not (self.price and self.price.per_worker_hour):
+            raise ValueError(_PRICE_HELP)
+        return self
 
     def admits(self, namespace_labels: Mapping[str, str] | None) -> bool:
         return self.namespace_selector is None or self.namespace_selector.matches(namespace_labels)

@@ -14,7 +14,7 @@ Query = Annotated[str, Field(min_length=1, max_length=4096)]
 
 class Signals(Model):
     price: Query | None = None
-    """The current price of one worker for one hour."""
+    """The current price of one worker for one hour. The pool must declare a `price` too."""
     capacity: Query | None = None
     """How many more workers could be had now."""
     speed: Query | None = None

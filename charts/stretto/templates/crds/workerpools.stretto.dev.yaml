@@ -241,7 +241,8 @@ spec:
                     maxLength: 4096
                     minLength: 1
                     type: string
-                    description: The current price of one worker for one hour.
+                    description: The current price of one worker for one hour. The pool must declare a
+                      `price` too.
                   capacity:
                     maxLength: 4096
                     minLength: 1
@@ -265,6 +266,11 @@ spec:
             - worker
             - maxWorkers
             type: object
+            x-kubernetes-validations:
+            - message: signals.price needs a price.perWorkerHour above 0, to fall back on when it cannot
+                be read
+              rule: '!has(self.signals) || !has(self.signals.price) || (has(self.price) && self.price.perWorkerHour
+                > 0.0)'
             description: What the pool offers. An administrator writes it.
           status:
             properties:
