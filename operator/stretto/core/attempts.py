@@ -63,6 +63,7 @@ def end(
     dropped = counts and stage.summary_bytes + len(findings.summary or "") > _SUMMARIES_KEPT
     if dropped or not counts:
         findings = findings._replace(summary=None)
+    pool = stage.pools.get(worker.pool)
     record = AttemptRecord(
         *attempt,
         worker.name,
@@ -74,6 +75,7 @@ def end(
         final,
         **findings._asdict(),
         summary_dropped=dropped,
+        speed=pool.signals.speed_between(began, now) if pool else None,
     )
     stage.record(record)
     results.count_attempt(stage, record)

@@ -25,6 +25,10 @@ def spare_budget(stage: Stage) -> float:
     return max(stage.spec.budget - stage.committed, 0.0)
 
 
+def outlook_share(stage: Stage) -> float:
+    return _OUTLOOK_SHARE / len(stage.workers)
+
+
 def first_reservation(stage: Stage, pool: str, tariff: Tariff, cpu: float) -> float | None:
     """The seconds to set aside for a new worker: None if it needs no grant, 0 if it gets none."""
     hours_left = stage.pools[pool].core_hours_left
@@ -38,7 +42,7 @@ def first_reservation(stage: Stage, pool: str, tariff: Tariff, cpu: float) -> fl
 def reserve(stage: Stage, worker: Worker, sign: int) -> None:
     """Enter a worker's grant in the books, or take it out."""
     if worker.granted is not None:
-        stage.committed += sign * worker.tariff.cost(worker.granted)
+        stage.committed += sign * worker.cost_of(worker.granted)
         if pool := stage.pools.get(worker.pool):
             pool.core_hours_reserved += sign * worker.granted * worker.cpu / 3600
 
@@ -47,8 +51,8 @@ def reach(stage: Stage, worker: Worker, now: float, share: float = 1.0) -> float
     """The latest end that the worker's grant could have, given this share of what is spare."""
     if worker.granted is None:
         return math.inf
-    tariff, pool = worker.tariff, stage.pools.get(worker.pool)
-    by_budget = tariff.affordable(tariff.cost(worker.granted) + share * spare_budget(stage))
+    pool = stage.pools.get(worker.pool)
+    by_budget = worker.affordable(worker.cost_of(worker.granted) + share * spare_budget(stage))
     hours_left = pool.core_hours_left if pool else math.inf
     by_allocation = worker.granted + share * hours_left * 3600 / worker.cpu
     return worker.billed_from(now) + max(min(by_budget, by_allocation), worker.granted)
@@ -58,7 +62,7 @@ def extend(stage: Stage, worker: Worker, until: float, now: float) -> None:
     """Make the grant last to this time if it can, and somewhat beyond if that is easily spared."""
     if worker.granted is None or worker.grant_end(now) >= until:
         return
-    outlook = reach(stage, worker, now, _OUTLOOK_SHARE / len(stage.workers))
+    outlook = reach(stage, worker, now, outlook_share(stage))
     wanted = max(until, min(until + _OUTLOOK, outlook))
     start = worker.billed_from(now)
     granted = min(worker.tariff.billed(wanted - start), reach(stage, worker, now) - start)
@@ -81,7 +85,7 @@ def renew(stage: Stage, worker: Worker, now: float) -> bool:
     if worker.granted is None or worker.placed is None:
         return True
     # While there is plenty to spare, stay far enough ahead to ride out a restart at any moment.
-    plenty = reach(stage, worker, now, _OUTLOOK_SHARE / len(stage.workers)) >= now + _OUTLOOK
+    plenty = reach(stage, worker, now, outlook_share(stage)) >= now + _OUTLOOK
     lead = _OUTLOOK / 2 if plenty else min(_RENEWAL, worker.granted / 4)
     # A worker that is to go when its paid time ends needs none beyond that.
     if not (worker.lease.cut and worker.grant_end(now) >= worker.lease.end):

@@ -7,6 +7,7 @@ from stretto.api import units
 from stretto.api.pool import Losses, ProgramRuntime, Spread, WorkerPool, WorkerPoolStatus
 from stretto.core.sharing import Claim
 from stretto.core.signals.board import Board
+from stretto.core.worker import Worker
 
 # Memories fade, so that a pool that changes is followed.
 _STARTUPS_REMEMBERED = 20
@@ -22,7 +23,8 @@ class Pool:
     workers_lost: float = 0.0
     worker_hours: float = 0.0
     runtimes: dict[str, ProgramRuntime] = field(default_factory=dict)
-    workers: int = 0
+    # By the stage's UID and the worker's name.
+    live: dict[tuple[str, str], Worker] = field(default_factory=dict)
     core_hours_reserved: float = 0.0
     claims: dict[str, Claim] = field(default_factory=dict)
     shares: dict[str, int] = field(default_factory=dict)
@@ -43,6 +45,10 @@ class Pool:
         )
         pool.signals.restore(resource, now)
         return pool
+
+    @property
+    def workers(self) -> int:
+        return len(self.live)
 
     @property
     def core_hours_left(self) -> float:

@@ -10,6 +10,7 @@ from stretto.core.events import Failure, PlanMade
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
 from stretto.core.planning.plan import Lease, Note, Outlook, Plan
+from stretto.core.signals import capacity
 from stretto.core.stage import Stage
 from stretto.core.views import may_rent, snapshot
 from stretto.core.worker import Worker
@@ -106,6 +107,7 @@ def place_requests(stage: Stage, now: float) -> None:
         room = min(
             pool.resource.spec.max_workers - pool.workers,
             pool.shares.get(stage.uid, 0) - stage.uses[request.pool].kept,
+            capacity.room(pool),
         )
         while count and room > 0 and workers.request(stage, request.pool, request.lease, now):
             count, room = count - 1, room - 1
@@ -175,6 +177,7 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         return
     pool = stage.pools[worker.pool]
     usual = max(worker.tariff.startup, pool.startup.median_seconds if pool.startup else 0)
+    usual = max(usual, pool.signals.forecast("startup") or 0)
     patience = max(_PATIENCE * usual, _LEAST_PATIENCE)
     if worker.placed is not None and stage.blocked is None:
         # It has a node, and is probably pulling a large image.

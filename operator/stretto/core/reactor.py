@@ -14,6 +14,7 @@ from stretto.core import (
     grants,
     provisioning,
     recovery,
+    repricing,
     reruns,
     retries,
     sharing,
@@ -24,6 +25,7 @@ from stretto.core.design import Design
 from stretto.core.instructions import Instruction
 from stretto.core.ledger import Stored
 from stretto.core.pool import Pool
+from stretto.core.signals import following
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
 
@@ -61,7 +63,8 @@ class Reactor:
             self.pools.pop(event.name, None)
             self._replan_all(event.time)
         elif isinstance(event, events.SignalEvent) and (pool := self.pools.get(event.pool)):
-            pool.signals.take(event, pool.resource)
+            woken = following.on_signal(pool, event, self.stages.values())
+            self.woken.update(stage.uid for stage in woken)
         elif isinstance(event, events.StageAdded):
             return self._settle(self._on_stage_added(event), event.time)
         elif isinstance(event, events.StageEvent) and (stage := self.stages.get(event.stage)):
@@ -80,7 +83,7 @@ class Reactor:
             for stage in self.stages.values():
                 for worker in stage.workers.values():
                     if worker.pool == name:
-                        pool.workers += 1
+                        pool.live[stage.uid, worker.name] = worker
                         pool.core_hours_reserved += (worker.granted or 0) * worker.cpu / 3600
         elif pool.resource.spec == event.pool.spec:
             return
@@ -168,6 +171,7 @@ class Reactor:
 
     def _sweep(self, stage: Stage, now: float) -> None:
         recovery.stop_waiting(stage, now)
+        repricing.follow(stage, now)
         retries.queue_due(stage, now)
         self._claim(stage, now)
         dispatching.feed_idle(stage, now)

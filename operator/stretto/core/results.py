@@ -14,7 +14,8 @@ _NOT_RETRIED = {"CannotStart", "BadInput"}
 
 def count_attempt(stage: Stage, record: AttemptRecord) -> None:
     use, member = stage.uses[record.pool], record.member
-    timing = Timing(member, record.start, record.end - record.start, record.outcome == "succeeded")
+    whole = record.outcome == "succeeded"
+    timing = Timing(member, record.start, record.end - record.start, whole, record.speed)
     if record.benchmark:
         use.benchmarked.add(member)
         started = stage.benchmarks_started

@@ -10,6 +10,7 @@ from stretto.core.billing import Tariff
 from stretto.core.members import State
 from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerView
+from stretto.core.signals.informing import informed
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
 
@@ -41,7 +42,7 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
     spent = stage.cost(now)
     budget_left = math.inf if spec.budget is None else max(spec.budget - spent, 0.0)
     benchmark = None if stage.benchmarks_failed else spec.benchmark
-    return Snapshot(
+    plain = Snapshot(
         time=now,
         started=stage.started,
         deadline=stage.deadline,
@@ -61,6 +62,7 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         workers=tuple(_worker_view(worker, names.index(worker.pool), now) for worker in kept),
         margin=stage.plan.margin,
     )
+    return informed(plain, stage.pools)
 
 
 def _waiting(stage: Stage, kept: list[Worker], now: float) -> Ints:

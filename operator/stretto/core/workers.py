@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stretto.api import units
 from stretto.core import admission, attempts, grants
-from stretto.core.billing import Tariff
+from stretto.core.billing import Meter, Tariff
 from stretto.core.events import (
     AttemptEnded,
     Failure,
@@ -36,6 +36,9 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     """Ask for a worker, unless the budget or the allocation cannot cover its start."""
     spec = stage.pools[pool].resource.spec
     tariff, cpu = Tariff.of(spec), units.quantity(spec.worker.cpu)
+    meter = None
+    if not tariff.free and (price := stage.pools[pool].signals.reading("price")):
+        tariff, meter = tariff._replace(per_hour=price), Meter(tariff.per_hour)
     granted = grants.first_reservation(stage, pool, tariff, cpu)
     if granted == 0:
         return False
@@ -43,7 +46,9 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     lifetime = units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else None
     name = f"{pool}-{stage.workers_requested}"
     stage.workers_requested += 1
-    enrol(stage, Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted, lease=lease))
+    worker = Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted)
+    worker.meter, worker.lease = meter, lease
+    enrol(stage, worker)
     first_grant = None if granted is None else tariff.first_grant
     stage.out.append(RequestWorker(stage.uid, name, pool, first_grant))
     return True
@@ -54,7 +59,7 @@ def enrol(stage: Stage, worker: Worker) -> None:
     stage.uses[worker.pool].workers += 1
     stage.uses[worker.pool].kept += worker.released is None
     if pool := stage.pools.get(worker.pool):
-        pool.workers += 1
+        pool.live[stage.uid, worker.name] = worker
     grants.reserve(stage, worker, +1)
     stage.revision += 1
 
@@ -111,7 +116,7 @@ def strike_off(stage: Stage, worker: Worker) -> None:
     del stage.workers[worker.name]
     stage.uses[worker.pool].workers -= 1
     if pool := stage.pools.get(worker.pool):
-        pool.workers -= 1
+        pool.live.pop((stage.uid, worker.name), None)
 
 
 def avoid(stage: Stage, pool: str, now: float, note: Note, at_least: float = 0.0) -> None:

@@ -17,6 +17,8 @@ class Timing(NamedTuple):
     start: float
     seconds: float
     whole: bool = True
+    # The pool's mean speed meanwhile, if a signal told of it.
+    speed: float | None = None
 
 
 class Running(NamedTuple):
@@ -25,6 +27,9 @@ class Running(NamedTuple):
     start: float
     progress: float = 0.0
     progress_at: float = 0.0
+    # The pool's mean speed since its start: until now, and until `progress_at`.
+    speed: float = 1.0
+    progress_speed: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,13 @@ class PoolView:
     history: Mapping[str, Spread] = field(default_factory=dict)
     timings: tuple[Timing, ...] = ()
     benchmarks: tuple[Timing, ...] = ()
+    # The rest is what signals forecast, and how far off they have been, as a share.
+    full: bool = False
+    speed: float = 1.0
+    speed_error: float = 0.0
+    price_error: float = 0.0
+    told_startup: float | None = None
+    startup_error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,8 @@ class WorkerView:
     billed_from: float
     ready: float | None
     running: tuple[Running, ...] = ()
+    # What the start-up signal said when it was requested.
+    told_startup: float = math.inf
 
 
 @dataclass(frozen=True)

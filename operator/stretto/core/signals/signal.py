@@ -29,6 +29,10 @@ class Signal:
         self.sampled_at = -math.inf
         """What happened after this time may not show in the value yet."""
         self.track: Track | None = None
+        self.told: float | None = None
+        """The value that stages last heard of; None if they go by what the pool declares."""
+        self.quiet_at = -math.inf
+        """When the Events that it has caused no longer count against it."""
         self._contest: Contest | None = None
         self._restored_error: float | None = None
 
@@ -65,6 +69,7 @@ class Signal:
         self._learn(read_at, forecast)
         self.state, self.value, self._restored_error = "Held", status.value, status.error or 0.0
         self.read_at = self.sampled_at = read_at
+        self.told = self.forecast
 
     def take(self, event: SignalEvent, spec: WorkerPoolSpec) -> None:
         now = event.time
@@ -94,7 +99,7 @@ class Signal:
         self.state, self.value, self.read_at = "Live", event.value, now
         self._restored_error = None
         # An age is not always known, and an exporter takes its time too.
-        self.sampled_at = now - event.age if event.age > 0 else now
+        self.sampled_at = now - event.age
         if self.polled_at > -math.inf:
             self.sampled_at = min(self.sampled_at, self.polled_at)
 

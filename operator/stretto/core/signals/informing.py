@@ -1,0 +1,71 @@
+"""Adds what the signals tell to the snapshot that the planner works on."""
+
+import math
+from dataclasses import replace
+
+from stretto.core.billing import Tariff
+from stretto.core.planning.snapshot import PoolView, Snapshot, Timing, WorkerView
+from stretto.core.pool import Pool
+from stretto.core.signals import capacity
+from stretto.core.signals.board import Board
+
+
+def informed(snapshot: Snapshot, pools: dict[str, Pool]) -> Snapshot:
+    boards = [pools[view.name].signals for view in snapshot.pools]
+    if not any(board.signals for board in boards):
+        return snapshot
+    held = [sum(w.pool == index for w in snapshot.workers) for index in range(len(boards))]
+    return replace(
+        snapshot,
+        pools=tuple(_pool(v, pools[v.name], n) for v, n in zip(snapshot.pools, held, strict=True)),
+        workers=tuple(_worker(w, boards[w.pool], snapshot.time) for w in snapshot.workers),
+    )
+
+
+def _pool(view: PoolView, pool: Pool, held: int) -> PoolView:
+    board, room = pool.signals, capacity.room(pool)
+    limit = int(min(view.limit, held + room))
+    return replace(
+        view,
+        tariff=_priced(view.tariff, board),
+        limit=limit,
+        # Other stages give back what they hold, and no more.
+        later=int(min(view.later, max(pool.workers + room - limit, 0))),
+        full=room == 0,
+        speed=board.forecast("speed") or 1.0,
+        speed_error=board.error("speed"),
+        price_error=board.error("price"),
+        told_startup=board.forecast("startup"),
+        startup_error=board.error("startup"),
+        timings=_timed(view.timings, board),
+        benchmarks=_timed(view.benchmarks, board),
+    )
+
+
+def _priced(tariff: Tariff, board: Board) -> Tariff:
+    price = board.forecast("price")
+    return tariff if price is None or tariff.free else tariff._replace(per_hour=price)
+
+
+def _timed(timings: tuple[Timing, ...], board: Board) -> tuple[Timing, ...]:
+    """An attempt that ended before the first reading gets its speed from the signal's history."""
+    if "speed" not in board.signals:
+        return timings
+    return tuple(
+        t if t.speed else t._replace(speed=board.speed_between(t.start, t.start + t.seconds))
+        for t in timings
+    )
+
+
+def _worker(view: WorkerView, board: Board, now: float) -> WorkerView:
+    running = tuple(
+        attempt._replace(
+            speed=board.speed_between(attempt.start, now) or 1.0,
+            progress_speed=board.speed_between(attempt.start, attempt.progress_at) or 1.0,
+        )
+        for attempt in view.running
+    )
+    startup, told = board.signals.get("startup"), math.inf
+    if view.ready is None and startup is not None and startup.track is not None:
+        told = startup.track.at(view.requested)
+    return replace(view, tariff=_priced(view.tariff, board), running=running, told_startup=told)
