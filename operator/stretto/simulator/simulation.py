@@ -5,16 +5,19 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
 from stretto.core import events, instructions, ledger, views
 from stretto.core.billing import Tariff
-from stretto.core.journal import Trace
+from stretto.core.journal import Trace, WorkerRecord
 from stretto.core.planning import planner
 from stretto.core.reactor import Reactor
 from stretto.core.stage import Stage
+from stretto.simulator.invoice import invoiced
+from stretto.simulator.machines import Machines
+from stretto.simulator.signals import POLL, Look, Prometheus
 from stretto.simulator.world import PoolTruth, WorldSpec
 
 # A stage that has run nothing for this long, with nothing on its way, is taken to be stuck.
@@ -56,8 +59,15 @@ class Simulation:
         self._alive: set[tuple[str, str]] = set()
         self._ticks: dict[str, float] = {}
         self._last_activity = 0.0
+        self._machines = Machines(truths)
+        self._prometheus = Prometheus(truths, self._machines)
         for pool in pools:
+            name = pool.metadata.name
             self.schedule(events.PoolSeen(0.0, pool))
+            if pool.spec.signals:
+                self.schedule(Look(0.0, name, poll=True))
+            for change in truths.get(name, PoolTruth()).capacity_changes:
+                self.schedule(Look(change.at, name))
 
     def add(self, resource: EnsembleStage, world: WorldSpec) -> str:
         """Create a stage at its `creationTimestamp`, or at time 0. Returns its UID."""
@@ -87,7 +97,12 @@ class Simulation:
         self.now = event.time
         if isinstance(event, events.WorkerConnected):
             self._handle(events.WorkerPlaced(self.now, event.stage, event.worker, self.now))
-        self._handle(event)
+        if isinstance(event, Look):
+            self._look(event)
+        else:
+            self._handle(event)
+        if isinstance(event, events.WorkerEnded):
+            self._start_machines(self._machines.give_back((event.stage, event.worker)))
         while self.reactor.woken:
             uid = min(self.reactor.woken)
             self.reactor.woken.remove(uid)
@@ -100,6 +115,17 @@ class Simulation:
     def _handle(self, event: events.Event) -> None:
         for instruction in self.reactor.handle(event):
             self._obey(instruction)
+
+    def _look(self, look: Look) -> None:
+        self._start_machines(look.pool)
+        if look.poll and (pool := self.reactor.pools.get(look.pool)):
+            for answer in self._prometheus.poll(pool.resource, self.now):
+                self._handle(answer)
+            # While nothing can run, polls thin out, or a stuck stage's week would be slow.
+            stages = self.reactor.stages.values()
+            busy = any(stage.running for stage in stages)
+            pause = POLL if busy else max(POLL, (self.now - self._last_activity) / 100)
+            self.schedule(Look(self.now + pause, look.pool, poll=True))
 
     def _next_tick(self, stage: Stage) -> float:
         """A stage that can only wait is looked at ever less often, or its week would be slow."""
@@ -138,7 +164,9 @@ class Simulation:
             case instructions.MakePlan(snapshot=snapshot):
                 self.schedule(events.PlanMade(now, uid, planner.plan(snapshot)))
             case instructions.RequestWorker(worker=worker, pool=pool):
-                self._request(uid, worker, pool)
+                self._alive.add((uid, worker))
+                self._machines.ask((uid, worker), pool)
+                self._start_machines(pool)
             case instructions.StartAttempt(worker=worker, attempt=attempt):
                 self._start(self.reactor.stages[uid], worker, attempt)
             case instructions.Publish(worker=worker, attempt=attempt):
@@ -146,10 +174,15 @@ class Simulation:
             case instructions.ReleaseWorker(worker=worker):
                 self.schedule(events.WorkerEnded(now, uid, worker, now))
 
-    def _request(self, uid: str, worker: str, pool: str) -> None:
+    def _start_machines(self, pool: str) -> None:
+        for uid, worker in self._machines.hand_out(pool, self.now):
+            # One that the core has given up is on its way out.
+            if (stage := self.reactor.stages.get(uid)) and worker in stage.workers:
+                self._boot(uid, worker, pool)
+
+    def _boot(self, uid: str, worker: str, pool: str) -> None:
         truth, index = self._truths.get(pool, PoolTruth()), self._requested[pool]
         self._requested[pool] += 1
-        self._alive.add((uid, worker))
         declared = self.reactor.stages[uid].workers[worker].tariff.startup
         ready = truth.ready_at(index, self.now, declared)
         self.schedule(events.WorkerConnected(ready, uid, worker))
@@ -163,7 +196,7 @@ class Simulation:
             error = world.benchmark_error[attempt.member] if world.benchmark_error else 1.0
             work *= stage.spec.benchmark.fraction * error
         truth = self._truths.get(stage.workers[worker].pool, PoolTruth())
-        seconds = work / truth.speed_at(self.now)
+        seconds = truth.seconds_for(work, self.now)
         self.schedule(
             events.AttemptEnded(
                 self.now + seconds, stage.uid, worker, attempt, "succeeded", seconds
@@ -174,4 +207,11 @@ class Simulation:
         stage = self.reactor.stages[uid]
         live = [worker.record(self.now, ended=False) for worker in stage.workers.values()]
         finished = stage.ending.time if stage.ending else None
-        return ledger.trace(stage.created, stage.deadline, finished, [*stage.journal.tail, *live])
+        told = ledger.trace(stage.created, stage.deadline, finished, [*stage.journal.tail, *live])
+        return replace(told, workers=[self._invoiced(worker) for worker in told.workers])
+
+    def _invoiced(self, worker: WorkerRecord) -> WorkerRecord:
+        truth, pool = self._truths.get(worker.pool), self.reactor.pools.get(worker.pool)
+        if truth is None or pool is None or not (truth.price_changes or truth.signal_noise):
+            return worker
+        return invoiced(worker, Tariff.of(pool.resource.spec), truth, self.now)

@@ -1,6 +1,7 @@
 """The truth of a simulated run. Only the simulator reads it; the planner never does."""
 
 import math
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -16,6 +17,20 @@ class Slowdown(Model):
     factor: Positive
 
 
+class Change(Model):
+    at: Seconds
+    factor: Positive
+
+
+class CapacityChange(Model):
+    at: Seconds
+    workers: int = Field(ge=0)
+
+
+def factor_at(changes: list[Change], time: float) -> float:
+    return next((change.factor for change in reversed(changes) if change.at <= time), 1.0)
+
+
 class PoolTruth(Model):
     speed: Positive = 1.0
     """An attempt takes its member's work divided by this."""
@@ -27,16 +42,38 @@ class PoolTruth(Model):
     """From the first time to the second, the pool has no workers."""
     slowdown: Slowdown | None = None
     """Attempts that start at or after `at` run at `speed` times `factor`."""
+    speed_changes: list[Change] = Field(default=[])
+    """From each `at` on, all attempts, running ones too, go at `speed` times `factor`."""
+    price_changes: list[Change] = Field(default=[])
+    """From each `at` on, the price is the declared one times `factor`."""
+    startup_changes: list[Change] = Field(default=[])
+    """From each `at` on, a new worker's wait is `factor` times as long."""
+    capacity_changes: list[CapacityChange] = Field(default=[])
+    """From each `at` on, a new worker waits while the pool has this many. Those there stay."""
+    signal_noise: float = Field(default=0.0, ge=0, le=3)
+    """The standard deviation of the logarithm of readings of price, speed and start-up."""
+    signal_seed: int = 0
+    """Another seed gives other noise."""
+    signal_outage: list[Seconds] | None = Field(default=None, min_length=2, max_length=2)
+    """From the first time to the second, Prometheus does not answer for the pool."""
 
     @model_validator(mode="after")
     def _outage_ends_after_it_begins(self) -> Self:
-        if self.outage and self.outage[1] < self.outage[0]:
+        if any(span and span[1] < span[0] for span in (self.outage, self.signal_outage)):
             raise ValueError("an outage is [from, to], and cannot end before it begins")
+        return self
+
+    @model_validator(mode="after")
+    def _changes_are_in_order(self) -> Self:
+        factors = self.speed_changes, self.price_changes, self.startup_changes
+        for changes in (*factors, self.capacity_changes):
+            if any(first.at >= second.at for first, second in pairwise(changes)):
+                raise ValueError("list changes in the order of their times, each time once")
         return self
 
     def ready_at(self, index: int, requested: float, declared: float) -> float:
         waits = self.startup_seconds or [declared]
-        wait = waits[index % len(waits)]
+        wait = waits[index % len(waits)] * factor_at(self.startup_changes, requested)
         if self.outage and requested < self.outage[1] and requested + wait >= self.outage[0]:
             return self.outage[1] + wait
         return requested + wait
@@ -49,6 +86,18 @@ class PoolTruth(Model):
     def speed_at(self, time: float) -> float:
         slowed = self.slowdown.factor if self.slowdown and time >= self.slowdown.at else 1.0
         return self.speed * slowed
+
+    def seconds_for(self, work: float, start: float) -> float:
+        left, since = work / self.speed_at(start), start
+        factor = factor_at(self.speed_changes, start)
+        for change in self.speed_changes:
+            if since < change.at < since + left / factor:
+                left, since, factor = left - (change.at - since) * factor, change.at, change.factor
+        return since - start + left / factor
+
+    def machines_at(self, time: float) -> float:
+        past = (change.workers for change in reversed(self.capacity_changes) if change.at <= time)
+        return next(past, math.inf)
 
 
 class WorldSpec(Model):
