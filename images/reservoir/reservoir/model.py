@@ -59,6 +59,15 @@ class Geology:
 
 
 @dataclass(frozen=True)
+class Gauges:
+    """How long the wells are observed, and the standard deviations of the errors."""
+
+    until: float
+    rate_error: float
+    bhp_error: float
+
+
+@dataclass(frozen=True)
 class Solver:
     ksp: str
     pc: str

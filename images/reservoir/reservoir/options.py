@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from reservoir.errors import BadInputError
-from reservoir.model import Fluids, Geology, Model, Solver
+from reservoir.model import Fluids, Gauges, Geology, Model, Solver
 
 T = TypeVar("T")
 
@@ -25,13 +25,17 @@ class Run:
     fraction: float
     progress: Path | None
     summary: Path | None
+    restart: Path | None
+    permeability_from: Path | None
+    draw: int | None
+    gauges: Gauges | None
 
-    def step_ends(self) -> list[float]:
+    def step_ends(self, start: float = 0.0) -> list[float]:
         """A fraction of the run is its first steps, at full size, the last of them cut short."""
         share = self.fraction * self.steps
         # Rounded, since 0.07 * 100 is a hair over 7.
         count = max(1, math.ceil(round(share, 9)))
-        return [self.days * min(step, share) / self.steps for step in range(1, count + 1)]
+        return [start + self.days * min(step, share) / self.steps for step in range(1, count + 1)]
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ _NUMBERS: list[tuple[str, Callable[[str], object], str, str]] = [
     ("--grid", _CELLS, "20x20x20", "cells in x, y and z"),
     ("--size", _LENGTHS, "500x500x40", "the reservoir's extent, m"),
     ("--steps", _COUNT, "20", "time steps, each with one pressure solve"),
-    ("--days", _POSITIVE, "3600", "the time simulated"),
+    ("--days", _POSITIVE, "3600", "the time that this run covers"),
     ("--porosity", _SHARE, "0.2", "the share of the rock that is pores"),
     ("--permeability", _POSITIVE, "100", "the median horizontal permeability, mD"),
     ("--sigma", _SIGMA, "1.2", "the standard deviation of its natural logarithm"),
@@ -88,6 +92,8 @@ _NUMBERS: list[tuple[str, Callable[[str], object], str, str]] = [
     ("--well-radius", _POSITIVE, "0.1", "m"),
     ("--rtol", _TOLERANCE, "1e-8", "the pressure solve's relative residual"),
     ("--max-iterations", _COUNT, "10000", "of one pressure solve"),
+    ("--rate-error", _POSITIVE, "3", "an observed rate's standard deviation, m3/day"),
+    ("--bhp-error", _POSITIVE, "1", "an observed pressure's standard deviation, bar"),
 ]
 _CHOICES = [
     ("--wells", ["five-spot", "pair"], "an injector amid four producers, or one of each"),
@@ -105,7 +111,8 @@ def _parser() -> _Parser:
     parser = _Parser(
         prog="reservoir",
         usage="%(prog)s [options]",
-        description="Simulate a waterflood, and write wells.csv and state.npz in this directory.",
+        description="Simulate a waterflood, and write wells.csv, responses.csv and state.npz in "
+        "this directory.",
         allow_abbrev=False,
     )
     for flag, kind, default, meaning in _NUMBERS:
@@ -122,6 +129,28 @@ def _parser() -> _Parser:
         type=_INDEX,
         metavar="N",
         help="of the permeability (default: STRETTO_SEED, or else STRETTO_MEMBER, or else 0)",
+    )
+    parser.add_argument(
+        "--observe",
+        type=_POSITIVE,
+        metavar="DAY",
+        help="write the well data up to this day, with noise, to observations.csv",
+    )
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
+        "--restart", type=Path, metavar="FILE", help="carry on from the day that a state.npz has"
+    )
+    start.add_argument(
+        "--permeability-from",
+        type=Path,
+        metavar="FILE",
+        help="start at day 0, with the permeability that a state.npz has",
+    )
+    start.add_argument(
+        "--draw",
+        type=_COUNT,
+        metavar="N",
+        help="simulate nothing: write N states of day 0 to members/<index>/state.npz",
     )
     return parser
 
@@ -144,6 +173,8 @@ def read_run(arguments: Sequence[str], environ: Mapping[str, str]) -> Run:
             f"--grid has {math.prod(args.grid):,} cells, and PETSc's 32-bit indexes allow "
             f"{2**31 // 7:,}. Coarsen it."
         )
+    if args.draw and args.observe:
+        raise BadInputError("--draw simulates nothing that --observe could see. Leave one out.")
     fluids = Fluids(args.oil_viscosity, args.water_viscosity, args.connate_water, args.residual_oil)
     member = variable("STRETTO_MEMBER", _INDEX, 0)
     return Run(
@@ -167,4 +198,8 @@ def read_run(arguments: Sequence[str], environ: Mapping[str, str]) -> Run:
         fraction=variable("STRETTO_FRACTION", _SHARE, 1.0),
         progress=variable("STRETTO_PROGRESS", Path, None),
         summary=variable("STRETTO_SUMMARY", Path, None),
+        restart=args.restart,
+        permeability_from=args.permeability_from,
+        draw=args.draw,
+        gauges=Gauges(args.observe, args.rate_error, args.bhp_error) if args.observe else None,
     )

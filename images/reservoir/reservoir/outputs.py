@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from reservoir.model import Model
+from reservoir.restart import write_state
 from reservoir.state import State, WellRow
 from reservoir.wells import INJECTOR
 
@@ -17,20 +18,14 @@ def write_outputs(state: State) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(WellRow._fields)
         writer.writerows(state.history)
-    np.savez(
-        "state.npz",
-        day=state.day,
-        pressure=state.pressure,
-        saturation=state.saturation,
-        permeability=state.permeability,
-    )
+    write_state(Path("state.npz"), state)
 
 
-def summarise(model: Model, state: State) -> dict[str, float | None]:
+def summarise(model: Model, state: State, first_day: float = 0.0) -> dict[str, float | None]:
     """Physical results only, so that runs with different solvers or ranks can be compared."""
     rows = [row for row in state.history if row.well != INJECTOR]
     ends = sorted({row.day for row in rows})
-    length = dict(zip(ends, np.diff(ends, prepend=0).tolist(), strict=True))
+    length = dict(zip(ends, np.diff(ends, prepend=first_day).tolist(), strict=True))
     oil = sum(row.oil_rate * length[row.day] for row in rows)
     last = [row for row in rows if row.day == state.day]
     oil_rate, water_rate = sum(row.oil_rate for row in last), sum(row.water_rate for row in last)

@@ -5,7 +5,7 @@ import numpy as np
 from reservoir.model import Field, Geology, Model
 
 
-def draw_permeability(model: Model, geology: Geology, seed: int) -> Field:
+def draw_permeability(model: Model, geology: Geology, seed: int | np.random.SeedSequence) -> Field:
     """A whole field whose logarithm has the covariance sigma² exp(-Σ (lag / correlation)²).
 
     That covariance is a product over the axes, so colouring white noise along each in turn gives

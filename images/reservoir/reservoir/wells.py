@@ -15,7 +15,7 @@ class Wells:
     """The wells' connections to this rank's cells. Well 0 is the injector."""
 
     def __init__(self, model: Model, grid: Grid, permeability: Field) -> None:
-        columns = _columns(model)
+        columns = well_columns(model)
         self.names = list(columns)
         self._comm = grid.comm
         x, y = np.array(list(columns.values())).T[:, :, None]
@@ -31,7 +31,7 @@ class Wells:
         return total
 
 
-def _columns(model: Model) -> dict[str, tuple[int, int]]:
+def well_columns(model: Model) -> dict[str, tuple[int, int]]:
     nx, ny, _ = model.cells
     east, north = nx - 1, ny - 1
     if model.pattern == "pair":

@@ -1,4 +1,4 @@
-"""The reservoir simulator and its MPI as commands of this machine, in place of their image."""
+"""The reservoir simulator, the analysis and MPI as commands here, in place of their images."""
 
 import hashlib
 import shlex
@@ -8,7 +8,9 @@ from pathlib import Path
 from stretto.local.errors import LocalError
 from stretto.local.programs import cache_directory, environment
 
-_SPECS = ["python 3.12.*", "petsc 3.25.* real*", "petsc4py", "mpich", "mpi4py", "numpy"]
+_SPECS = ["python 3.12.*", "petsc 3.25.* real*", "petsc4py", "mpich", "mpi4py", "numpy", "openpyxl"]
+
+_PACKAGES = Path(__file__).resolve().parents[2]
 
 _SETTINGS = """\
 #!/bin/sh
@@ -26,6 +28,18 @@ import sys
 sys.path.insert(0, sys.argv.pop(1))
 import reservoir.__main__
 ' {source} "$@"
+"""
+
+# It reads tables with Stretto's own reader. The package is found without putting its parent on
+# the path, where the libraries of another Python may lie.
+_ASSIMILATE = """\
+exec {python} -I -c '
+import importlib.machinery, importlib.util, sys
+sys.path.insert(0, sys.argv.pop(1))
+found = importlib.machinery.PathFinder.find_spec("stretto", [sys.argv.pop(1)])
+sys.modules["stretto"] = importlib.util.module_from_spec(found)
+import assimilate.__main__
+' {source} {packages} "$@"
 """
 
 # Hydra, MPICH's usual mpiexec, listens on every interface whatever it is told. gforker, its
@@ -65,14 +79,20 @@ wait $!
 
 
 def install() -> list[Path]:
-    """Return the directories to put on PATH. They hold `reservoir` and `mpiexec`, and no more."""
+    """Return the directories to put on PATH. They hold `reservoir`, `assimilate`, `mpiexec`."""
     programs = petsc_environment() / "bin"
     python, source = shlex.quote(str(programs / "python")), shlex.quote(str(source_root()))
     gforker = shlex.quote(str(programs / "mpiexec.gforker"))
+    analysis = _ASSIMILATE.format(
+        python=python,
+        source=shlex.quote(str(source_root("assimilate"))),
+        packages=shlex.quote(str(_PACKAGES)),
+    )
     scripts = {
         "rank": _RANK,
         "bin/mpiexec": _SETTINGS + _MPIEXEC.format(gforker=gforker),
         "bin/reservoir": _SETTINGS + _RESERVOIR.format(python=python, source=source),
+        "bin/assimilate": _SETTINGS + analysis,
     }
     # Named by content, so that a checkout and an installed copy do not replace each other's.
     key = hashlib.sha256(repr(scripts).encode()).hexdigest()[:10]
@@ -94,13 +114,12 @@ def petsc_environment() -> Path:
     return environment("petsc", _SPECS)
 
 
-def source_root() -> Path:
-    """The directory that holds the `reservoir` package: a checkout's, or else the wheel's copy."""
-    root = Path(__file__).resolve().parents[2]
-    for candidate in (root / "stretto_images/reservoir", root.parent / "images/reservoir"):
-        if (candidate / "reservoir/__main__.py").is_file():
-            return candidate
-    raise LocalError(f"The reservoir simulator's source is not beside {root}. Reinstall Stretto.")
+def source_root(program: str = "reservoir") -> Path:
+    """The directory that holds a program's package: a checkout's, or else the wheel's copy."""
+    for images in (_PACKAGES / "stretto_images", _PACKAGES.parent / "images"):
+        if (images / program / program / "__main__.py").is_file():
+            return images / program
+    raise LocalError(f"The source of `{program}` is not beside {_PACKAGES}. Reinstall Stretto.")
 
 
 def _write_script(path: Path, text: str) -> None:

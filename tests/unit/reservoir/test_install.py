@@ -3,9 +3,9 @@ from pathlib import Path
 from stretto.local.reservoir import install, source_root
 
 
-def test_only_the_simulator_and_mpiexec_go_on_the_path():
+def test_only_the_simulator_the_analysis_and_mpiexec_go_on_the_path():
     names = {program.name for directory in install() for program in directory.iterdir()}
-    assert names == {"reservoir", "mpiexec"}
+    assert names == {"reservoir", "assimilate", "mpiexec"}
 
 
 def test_a_checkout_runs_its_live_files():

@@ -1,0 +1,1 @@
+"""Ensemble Kalman analysis for any simulator, through files. See docs/assimilate.md."""

@@ -1,0 +1,5 @@
+import sys
+
+from assimilate.main import main
+
+sys.exit(main())
