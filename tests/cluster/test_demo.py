@@ -89,6 +89,7 @@ def test_kill_9_leaves_no_process_and_a_rerun_with_time_to_spare_costs_nothing(s
     assert "total" not in text.partition("== Result")[2]
     for name in ("timeline.png", "production.png"):
         assert (folder / name).read_bytes().startswith(b"\x89PNG")
+    assert Cluster(folder / "cluster").prometheus_url() in text
     assert "count: 4" in (folder / "stage.yaml").read_text()
     assert (folder / "stage.1.yaml").read_text() == "my edits"
     assert shell.processes() == []

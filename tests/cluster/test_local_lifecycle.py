@@ -143,6 +143,13 @@ def test_up_does_not_overwrite_a_kubeconfig_of_the_users(tmp_path):
     assert (tmp_path / "kubeconfig").read_text() == "mine"
 
 
+def test_up_does_not_overwrite_a_prometheus_of_the_users(tmp_path):
+    (tmp_path / "prometheus").mkdir()
+    with pytest.raises(LocalError, match="prometheus is not a local cluster's"):
+        start(tmp_path, prometheus=True)
+    assert list((tmp_path / "prometheus").iterdir()) == []
+
+
 def test_down_spares_a_process_that_has_the_old_supervisors_pid(directory):
     Cluster(directory).state.mkdir(parents=True)
     # It holds the lock for a moment, as the shims of a killed supervisor do.

@@ -27,12 +27,20 @@ def up(
     with_s3: Annotated[
         bool, typer.Option("--s3", help="Run an S3 server too, with a bucket and a Secret for it.")
     ] = False,
+    with_prometheus: Annotated[
+        bool,
+        typer.Option(
+            "--prometheus", help="Run a Prometheus too, for the operator's metrics and signals."
+        ),
+    ] = False,
 ) -> None:
     """Start a local cluster, with Stretto's CRDs and no pools."""
     from stretto.local import cluster, reservoir, s3
 
     programs = reservoir.install() if with_reservoir else []
-    started = cluster.up(directory, operator=operator, s3=with_s3, extra_path=programs)
+    started = cluster.up(
+        directory, operator=operator, s3=with_s3, prometheus=with_prometheus, extra_path=programs
+    )
     print(
         "The cluster is up. To use it:\n\n"
         f"  export KUBECONFIG={shlex.quote(str(started.kubeconfig))}\n"
@@ -44,6 +52,11 @@ def up(
             "To keep a stage's files in its S3 server, put this in the stage's spec:\n\n"
             f'  store: {{s3: {{url: "s3://{s3.BUCKET}", endpoint: "{endpoint}", '
             f"secretName: {s3.SECRET}}}}}\n"
+        )
+    if with_prometheus:
+        print(
+            f"Its Prometheus answers queries at {started.prometheus_url()}, and has no web pages.\n"
+            f"To scrape more, add targets to {started.prometheus / 'targets.yaml'}\n"
         )
     print(f"To stop it: stretto cluster down --dir {shlex.quote(str(directory))}")
 

@@ -17,6 +17,7 @@ import psutil
 from stretto.local import programs
 from stretto.local.errors import LocalError
 from stretto.local.layout import Cluster
+from stretto.local.prometheus import install as install_prometheus
 from stretto.local.s3 import install as install_s3
 
 __all__ = ["Cluster", "LocalError", "down", "up"]
@@ -37,6 +38,7 @@ class Settings:
     starter: int
     tied_to: int | None
     s3_program: str | None
+    prometheus_program: str | None
 
 
 def up(
@@ -44,13 +46,15 @@ def up(
     *,
     operator: bool = True,
     s3: bool = False,
+    prometheus: bool = False,
     extra_path: Sequence[Path] = (),
     tied_to: int | None = None,
 ) -> Cluster:
     """Start a cluster in `directory`, and return once it is usable.
 
     It runs until `down`, or until the process `tied_to` ends. Pods look for commands in
-    `extra_path`, then beside this Python, then on our PATH. With `s3` it has an S3 server too.
+    `extra_path`, then beside this Python, then on our PATH. With `s3` it has an S3 server too,
+    and with `prometheus` a Prometheus that scrapes the operator and gives it its signals.
     """
     if sys.platform != "linux":
         raise LocalError("The local cluster needs Linux. Run it in a Linux VM, or under WSL 2.")
@@ -59,11 +63,14 @@ def up(
     cluster = Cluster(directory.resolve())
     search = [*extra_path, Path(sys.executable).parent, *map(Path, os.get_exec_path())]
     path = os.pathsep.join(dict.fromkeys(str(entry.absolute()) for entry in search))
+    if prometheus:
+        _spare_foreign_prometheus(cluster)
     with _claim(cluster) as lock, cluster.log("supervisor").open("ab") as log:
         prefix = programs.environment("kubernetes", _PACKAGES)
-        s3_program = str(install_s3()) if s3 else None
         settings = Settings(
-            str(prefix / "bin"), path, operator, lock.fileno(), os.getpid(), tied_to, s3_program
+            *(str(prefix / "bin"), path, operator, lock.fileno(), os.getpid(), tied_to),
+            s3_program=str(install_s3()) if s3 else None,
+            prometheus_program=str(install_prometheus()) if prometheus else None,
         )
         arguments = [str(cluster.directory), json.dumps(asdict(settings))]
         supervisor = subprocess.Popen(
@@ -140,6 +147,14 @@ def _claim(cluster: Cluster) -> IO[bytes]:
         )
     lock.truncate(0)
     return lock
+
+
+def _spare_foreign_prometheus(cluster: Cluster) -> None:
+    if os.path.lexists(cluster.prometheus) and not (cluster.prometheus / "url").exists():
+        raise LocalError(
+            f"{cluster.prometheus} is not a local cluster's, and would be overwritten. "
+            "Move it, or choose another directory."
+        )
 
 
 def _try_lock(lock: IO[bytes]) -> bool:

@@ -36,6 +36,14 @@ class Cluster:
         """The S3 server's keys and data."""
         return self.state / "s3"
 
+    @property
+    def prometheus(self) -> Path:
+        """Prometheus's data, its `url`, and `targets.yaml` for the user to add to."""
+        return self.directory / "prometheus"
+
+    def prometheus_url(self) -> str:
+        return (self.prometheus / "url").read_text().strip()
+
     def log(self, component: str) -> Path:
         return self.directory / "logs" / f"{component}.log"
 

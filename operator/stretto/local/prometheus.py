@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import http.client
+import os
 import socket
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
@@ -59,7 +60,6 @@ class Prometheus:
             {"job_name": job, "static_configs": [{"targets": list(targets)}]}
             for job, targets in jobs.items()
         ]
-        # Relative to this file, since a pattern may have no "*" in its directory.
         discovery = {"files": [self.targets_file.name], "refresh_interval": "5s"}
         scrapes.append({"job_name": "targets", "file_sd_configs": [discovery]})
         config = {
@@ -70,10 +70,11 @@ class Prometheus:
         header = f"# Written at each start. Add your own targets to {self.targets_file.name}.\n"
         self._config.write_text(header + yaml.safe_dump(config, sort_keys=False))
 
-    def command(self) -> list[str]:
+    def command(self, cwd: Path) -> list[str]:
         return [
             str(self._program),
-            f"--config.file={self._config}",
+            # Its directory becomes part of a pattern, in which a "[" or "*" would go wrong.
+            f"--config.file={os.path.relpath(self._config, cwd)}",
             f"--storage.tsdb.path={self.data}",
             "--storage.tsdb.retention.size=1GB",
             f"--web.listen-address=127.0.0.1:{self.port}",
@@ -95,7 +96,8 @@ class Prometheus:
 
     def running(self) -> contextlib.AbstractContextManager[int]:
         """Run it by itself, outside a cluster. Gives its pid."""
-        return standalone.running("Prometheus", self.command(), {}, self._directory, self.ready)
+        command = self.command(self._directory)
+        return standalone.running("Prometheus", command, {}, self._directory, self.ready)
 
 
 def _former_port(record: Path, taken: Container[int]) -> int | None:

@@ -22,6 +22,7 @@ from stretto.local.control_plane import ControlPlane
 from stretto.local.errors import LocalError
 from stretto.local.kubelet import Kubelet
 from stretto.local.mirror import Mirror
+from stretto.local.prometheus import OPERATOR_JOB, Prometheus
 from stretto.local.service import Services
 
 _PATIENCE = 120
@@ -92,7 +93,12 @@ class Startup:
             )
         await self._until("supervisor", lambda: self._client.find(f"/api/v1/nodes/{nodes.GENERAL}"))
 
-    async def operator(self) -> None:
+    async def prometheus(self, server: Prometheus) -> None:
+        server.configure({OPERATOR_JOB: [f"127.0.0.1:{self._plane.ports.metrics}"]})
+        self._services.start("prometheus", server.command(self._plane.cluster.state), {})
+        await self._until("prometheus", lambda: asyncio.to_thread(server.ready))
+
+    async def operator(self, prometheus: Prometheus | None) -> None:
         cluster, ports = self._plane.cluster, self._plane.ports
         dispatch, metrics = f"127.0.0.1:{ports.dispatch}", f"127.0.0.1:{ports.metrics}"
 
@@ -106,6 +112,8 @@ class Startup:
         command += ["--kubeconfig", str(cluster.kubeconfig)]
         command += ["--dispatch-address", dispatch, "--metrics-address", metrics]
         command += ["--tls-dir", str(cluster.state / "dispatch")]
+        if prometheus:
+            command += ["--prometheus-url", prometheus.url, "--signal-interval", "2s"]
         env = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "PYTHONUNBUFFERED": "1"}
         for name in ("NO_PROXY", "no_proxy"):
             env[name] = ",".join(filter(None, ["127.0.0.1", env.get(name)]))

@@ -29,6 +29,7 @@ from stretto.local.errors import LocalError
 from stretto.local.layout import Cluster
 from stretto.local.mirror import wait_for
 from stretto.local.process import Launcher
+from stretto.local.prometheus import Prometheus
 from stretto.local.s3 import S3Server
 from stretto.local.service import Services
 from stretto.local.startup import Startup
@@ -54,6 +55,10 @@ class Supervisor:
         program = self._settings.s3_program
         s3 = S3Server(Path(program), self._cluster.s3) if program else None
         ports = free_ports(s3.ports if s3 else ())
+        prometheus = None
+        if program := self._settings.prometheus_program:
+            taken = [*ports, *(s3.ports if s3 else ())]
+            prometheus = Prometheus(Path(program), self._cluster.prometheus, taken)
         plane = ControlPlane(self._cluster, Path(self._settings.programs), ports)
         plane.write_files()
         connector = aiohttp.TCPConnector(ssl=plane.certificates.client_context(), limit=32)
@@ -66,11 +71,14 @@ class Supervisor:
             path = self._settings.path
             host = Host(Client(session), pods_view, self._launcher, path, plane.ports.api)
             startup = Startup(plane, host, services, tasks)
-            await startup.api_server()
+            # Early, since it waits some 5 s before its first scrape.
+            await asyncio.gather(
+                startup.api_server(), *([startup.prometheus(prometheus)] if prometheus else [])
+            )
             kubelet = await startup.nodes()
             await asyncio.gather(
                 startup.controllers(),
-                *([startup.operator()] if self._settings.operator else []),
+                *([startup.operator(prometheus)] if self._settings.operator else []),
                 *([startup.s3_server(s3)] if s3 else []),
             )
             self._ready = services.restart = True
@@ -84,6 +92,7 @@ class Supervisor:
             for name in ("kube-scheduler", "kube-controller-manager", "kube-apiserver"):
                 await services.stop(name, grace=0)
             await services.stop("etcd", grace=2)
+            await services.stop("prometheus", grace=2)
             if s3:
                 await services.stop("s3", grace=1)
                 s3.remove_sockets()

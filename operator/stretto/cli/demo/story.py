@@ -34,11 +34,15 @@ _PATIENCE_SECONDS = 120
 def run(directory: Path, members: int, deadline: int | None, share: float | None) -> None:
     folder, cores = Folder(directory), sizing.usable_cores()
     pools = sizing.pools(cores, members)
-    _heading("Starting a local Kubernetes cluster and the operator")
+    _heading("Starting a local Kubernetes cluster, the operator and Prometheus")
     programs = reservoir.install()
-    local = cluster.up(directory / "cluster", extra_path=programs, tied_to=os.getpid())
+    local = cluster.up(
+        directory / "cluster", prometheus=True, extra_path=programs, tied_to=os.getpid()
+    )
     try:
         _say(f"While it runs: export KUBECONFIG={shlex.quote(str(local.kubeconfig))}")
+        query = f"{local.prometheus_url()}/api/v1/query?query=stretto_stage_members"
+        _say(f"Prometheus scrapes the operator: curl {shlex.quote(query)}")
         # The cluster remembers the last run, and the pools what it measured.
         _kubectl(local, "delete", "stretto", "-l", specs.SELECTOR, "--cascade=foreground")
         _heading(f"Making two pools from this machine's {_count(cores, 'core')}")
@@ -132,6 +136,8 @@ def _conclude(local: Cluster, folder: Folder, stage: EnsembleStage, trace: Trace
     if curves := [production.read(file) for file in sorted(outputs.glob("*/wells.csv"))]:
         _say(f"Production:  {folder.write('production.png', _png(production.figure(curves)))}")
         _say(f"Outputs:     {outputs}")
+    again = f"stretto cluster up --prometheus --dir {shlex.quote(str(local.directory))}"
+    _say(f"Metrics:     {local.prometheus_url()}, after `{again}`")
     if failed:
         raise StrettoError(f"The stage failed. {following.ending(stage)}")
     if (trace.finished or math.inf) > (trace.deadline or math.inf):
