@@ -39,7 +39,10 @@ generate: install
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
 
-.PHONY: bench-large-output bench-members
+.PHONY: bench-large-output bench-members bench-assimilate
+
+bench-assimilate: install
+	$(BIN)/python -m benchmarks.assimilate $(ARGS)
 
 bench-large-output: install
 	$(BIN)/python benchmarks/large_output.py $(ARGS)
