@@ -1,7 +1,6 @@
 """Where Prometheus is and how it lets the operator in. No message here holds a secret."""
 
 import base64
-import codecs
 import re
 import ssl
 from collections.abc import Sequence
@@ -51,8 +50,8 @@ class Access:
         token = _read(self._token_file, "--prometheus-token-file")
         if not re.fullmatch(r"[!-~]+", token):
             raise StartupError(
-                f"--prometheus-token-file {self._token_file} must hold the token and nothing "
-                f"else, on one line and without the word Bearer{'' if token else ', but is empty'}."
+                f"--prometheus-token-file {self._token_file} must hold just the token: one line "
+                f"of UTF-8, without the word Bearer.{'' if token else ' It is empty.'}"
             )
         return self._headers | {"authorization": f"Bearer {token}"}
 
@@ -117,8 +116,7 @@ def _read(path: Path, flag: str) -> str:
             data = file.read(_LONGEST_FILE)
     except OSError as error:
         raise StartupError(f"Cannot read {flag} {path}: {error.strerror}.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").strip()
+    return data.decode("utf-8-sig", errors="replace").strip()
 
 
 @lru_cache(maxsize=1)

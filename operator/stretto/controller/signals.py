@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import math
 import time
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
 from stretto.controller.prometheus import Prometheus, QueryError
 from stretto.core import events
+from stretto.core.signals import readings
 
 AT_ONCE: Final = 16
 _SLOW_AT_ONCE: Final = 8
@@ -141,7 +141,9 @@ class Signals:
         answered = self._driver.now()
         age = await _or_else(0.0, signal_reading.age(prometheus, signal.query), deadline)
         past: list[tuple[float, float]] = []
-        if not signal.has_history and 0 <= value < math.inf:
+        # The core takes the past only with a reading that it believes.
+        spec = self._driver.reactor.pools[signal.pool].resource.spec
+        if not (signal.has_history or readings.fault(signal.name, value, age, spec)):
             signal.has_history = True
             asking = signal_reading.history(prometheus, signal.query, at, self._interval)
             past = await _or_else(past, asking, deadline)
