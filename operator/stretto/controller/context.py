@@ -10,6 +10,7 @@ from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
 from stretto.controller.pods import Agent
 from stretto.controller.readers import Readers
+from stretto.controller.signals import Signals
 from stretto.controller.sweeper import Sweeper
 from stretto.dispatch.server import Server
 
@@ -28,6 +29,7 @@ class Context:
     announcer: Announcer
     agent: Agent
     readers: Readers
+    signals: Signals
     planners: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2, "planner"))
     creations: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     listed: asyncio.Event = field(default_factory=asyncio.Event)

@@ -6,6 +6,7 @@ import logging
 from pydantic import ValidationError
 
 from stretto.api.stage import EnsembleStage
+from stretto.controller import logs
 from stretto.controller.client import STAGES, ApiError, Object
 from stretto.controller.context import Context
 from stretto.controller.tasks import pauses
@@ -49,5 +50,10 @@ class Expiry:
                     await self._context.client.delete(path, metadata["uid"], version)
                 return
             except ApiError as error:
-                log.warning("Cannot delete the expired stage %s yet: %s", metadata["name"], error)
+                log.warning(
+                    "Cannot delete the expired stage %s yet: %s",
+                    metadata["name"],
+                    error,
+                    extra=logs.about_stage(metadata),
+                )
                 await asyncio.sleep(pause)

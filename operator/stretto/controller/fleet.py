@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass, field
 
-from stretto.controller import pod_states, pod_troubles
+from stretto.controller import logs, pod_states, pod_troubles
 from stretto.controller.client import PODS, ApiError, Object
 from stretto.controller.context import Context
 from stretto.controller.ledgers import Writer
@@ -124,7 +124,13 @@ class Fleet:
                 # A plain conflict is over a ResourceQuota's books, which another request changed.
                 if not (error.transient or ours or error.reason == "Conflict"):
                     raise
-                log.info("Cannot create the pod %s yet: %s", berth.name, error)
+                about = logs.about_stage(self._stage.resource.metadata.manifest())
+                log.info(
+                    "Cannot create the pod %s yet: %s",
+                    berth.name,
+                    error,
+                    extra=about | {"pod": berth.name},
+                )
                 berth.asked |= error.transient
                 await wait_for(berth.changed, pause)
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from stretto.api.ledger import head_name
 from stretto.api.stage import EnsembleStage
-from stretto.controller import ledgers, preparation, refusals
+from stretto.controller import ledgers, logs, preparation, refusals
 from stretto.controller.client import NAMESPACES, STAGES, ApiError, Client, Object
 from stretto.controller.context import Context
 from stretto.controller.errors import RefusedError, StalledError
@@ -49,6 +49,7 @@ class Keeper:
         self._context, self._driver = context, context.driver
         self._resource = resource
         self._uid: str = resource["metadata"]["uid"]
+        self._log = logging.LoggerAdapter(log, logs.about_stage(resource["metadata"]))
         self._edited = asyncio.Event()
         self._generation = 0
         self.run: Run | None = None
@@ -78,9 +79,9 @@ class Keeper:
                 await self._load_and_run()
                 return
             except ledgers.ConflictError:
-                log.info("The ledger of %s has changed, and is read again", self._name)
+                self._log.info("The ledger of %s has changed, and is read again", self._name)
             except ApiError as error:
-                log.warning("Cannot load %s yet: %s", self._name, error)
+                self._log.warning("Cannot load %s yet: %s", self._name, error)
             except StalledError as error:
                 await self._refuse(error.reason, str(error))
                 # Looking for a ConfigMap is cheap, and it is often only a moment late.
@@ -93,7 +94,7 @@ class Keeper:
             except UnreadableLedgerError as error:
                 await self._refuse("UnreadableLedger", str(error))
             except Exception as error:
-                log.exception("Stage %s hit a bug", self._name)
+                self._log.exception("Stage %s hit a bug", self._name)
                 message = f"The stage will be resumed from its ledger, after a bug: {error!r}"
                 await self._refuse("InternalError", message[:1000])
             self.tried.set()
@@ -130,6 +131,7 @@ class Keeper:
             # It holds nothing of any pool, so the other stages need not wait for its table.
             self.tried.set()
             design = await preparation.prepare(self._context, resource)
+        await self._context.signals.first_readings()
         labels = await namespace_labels(client, resource.metadata.namespace)
         added = events.StageAdded(
             self._driver.now(), self._uid, resource, reading.objects, design, labels
@@ -157,7 +159,7 @@ class Keeper:
                 await self._context.client.set_status(path, self._uid, status)
             )
         except ApiError as error:
-            log.warning("Cannot write the status of %s: %s", self._name, error)
+            self._log.warning("Cannot write the status of %s: %s", self._name, error)
 
     def _warn(self, reason: str, message: str) -> None:
         self._context.announcer.say(self._resource["metadata"], reason, message, warning=True)

@@ -46,7 +46,12 @@ class Pools:
         try:
             pool = WorkerPool.model_validate(resource)
         except ValidationError as error:
-            log.warning("WorkerPool %s is ignored as it is now. %s", name, refusals.describe(error))
+            log.warning(
+                "WorkerPool %s is ignored as it is now. %s",
+                name,
+                refusals.describe(error),
+                extra={"pool": name},
+            )
             return
         self._uids[name] = uid
         self._written.setdefault(uid, resource.get("status"))
@@ -63,7 +68,12 @@ class Pools:
             await self._client.set_status(POOLS.path(name=name), uid, status)
         except ApiError as error:
             if error.status != 404:
-                log.warning("Cannot write the status of WorkerPool %s: %s", name, error)
+                log.warning(
+                    "Cannot write the status of WorkerPool %s: %s",
+                    name,
+                    error,
+                    extra={"pool": name},
+                )
         else:
             if uid in self._written:
                 self._written[uid] = status

@@ -130,6 +130,7 @@ class _Operator:
             self._announcer,
             agent,
             Readers(self._client, agent, self._gateway.errands),
+            self._signals,
         )
         live: Stages = Stages(context, self._keepers)
         self._stages = live
@@ -142,7 +143,6 @@ class _Operator:
         self._cleanup.callback(watches.stop)
         self._tasks.start(self._announcer.run())
         self._tasks.start(self._keep_listing(live))
-        await self._signals.first_readings()
         context.listed.set()
         self._gateway.open = True
         await live.loaded()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from stretto.controller import ledgers, metrics, translation
+from stretto.controller import ledgers, logs, metrics, translation
 from stretto.controller.client import STAGES, ApiError, Object
 from stretto.controller.context import Context
 from stretto.controller.fleet import Fleet
@@ -38,6 +38,7 @@ class Run:
     def __init__(self, context: Context, resource: Object, stage: Stage, version: str | None):
         self.stage = stage
         self._context, self._driver, self._resource = context, context.driver, resource
+        self._log = logging.LoggerAdapter(log, logs.about_stage(resource["metadata"]))
         self._tasks = Tasks()
         self._changed = asyncio.Event()
         self._planner_broken = False
@@ -99,7 +100,7 @@ class Run:
             self._planner_broken = False
         except Exception as error:
             if not self._planner_broken:
-                log.exception("The planner failed")
+                self._log.exception("The planner failed")
                 message = f"The last plan stands, with no new workers, because of a bug: {error!r}"
                 self._say("PlanningFailed", message, warning=True)
             self._planner_broken = True
@@ -120,7 +121,9 @@ class Run:
                     written, trouble = summary, None
             except ApiError as error:
                 if str(error) != trouble and error.status != 404:
-                    log.warning("Cannot write the status of %s: %s", self.stage.store_path, error)
+                    self._log.warning(
+                        "Cannot write the status of %s: %s", self.stage.store_path, error
+                    )
                 trouble = str(error)
             if done and self.stage.done and summary == written:
                 self._tasks.end()
