@@ -155,14 +155,17 @@ def test_watch_redraws_in_a_terminal_and_ctrl_c_leaves_the_stage(user, stretto):
     os.close(theirs)
 
 
-def test_watch_and_report_say_why_a_stage_failed(user, stretto):
+def test_watch_and_report_say_why_a_stage_failed(user, stretto, tmp_path):
     user.stage("echo no licence >&2; exit 3", count=1, retries=0)
     code, text = stretto("watch", "stage").result()
     assert code == 1
     assert "no licence" in text.partition('Error: The stage "stage" failed.')[2]
-    code, text = stretto("report", "stage").result()
+    code, text = stretto("report", "stage", "--picture", "stage.html").result()
     assert code == 0
     assert "no licence" in text.partition("Failed after")[0]
+    page = (tmp_path / "stage.html").read_text()
+    assert "<strong>Failed</strong>" in page
+    assert "no licence" in page.partition("<pre>")[2].partition("</pre>")[0]
 
 
 def test_a_missing_or_deleted_stage_is_said_to_be(user, stretto):

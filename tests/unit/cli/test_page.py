@@ -146,6 +146,15 @@ def test_a_decision_lights_up_its_moment_in_every_chart_and_the_other_way_round(
     assert texts(browser, "li.lit b") == ["WorkersAdded"]
 
 
+def test_a_mark_brings_its_decision_into_view(show, browser):
+    show(replace(TRACE, decisions=[Decision(1000 + i, "Why", f"No. {i}") for i in range(90)]))
+    point_at(browser, "#forecast .mark:nth-child(60) circle")
+    item = find(browser, "li.lit")
+    assert item.text.endswith("No. 59")
+    top = browser.execute_script("return arguments[0].getBoundingClientRect().top", item)
+    assert 0 < top < browser.execute_script("return innerHeight")
+
+
 def test_the_charts_stand_at_the_values_of_their_scales(show, browser):
     show(budget=2)
 
@@ -158,6 +167,7 @@ def test_the_charts_stand_at_the_values_of_their_scales(show, browser):
     area = find(browser, "#cost .solid").rect
     floor = area["y"] + area["height"]
     assert area["height"] / (floor - middle("#cost path.budget")) == pytest.approx(0.75, abs=0.02)
+    assert middle("#cost path.billed") == pytest.approx(middle("#cost .solid"), abs=1)
     # The median is 85 s, the bound 98 s, and the deadline 100 s.
     median, deadline = middle("#forecast path.median"), middle("#forecast path.limit")
     share = (median - top("#forecast path.band")) / (median - deadline)

@@ -29,9 +29,8 @@ def section(
     spent = sum(worker.cost for worker in workers)
     if not spent:
         return markup.section("Cost", markup.note("Nothing has been spent."), _table(totals))
-    expected = [
-        (f.time, f.cost) for f in forecast.thinned(axis, forecasts) if math.isfinite(f.cost)
-    ]
+    forecasts = forecast.thinned(axis, forecasts)
+    expected = [(f.time, f.cost) for f in forecasts if math.isfinite(f.cost)]
     high = max([spent, *(cost for _, cost in expected[-1:])])
     high = max([high, *(min(cost, 2 * high) for _, cost in expected)])
     if budget is not None and budget > _FARTHEST_BUDGET * high:
@@ -51,6 +50,9 @@ def section(
             entries.append((group.look, group.label))
             layers.append((clipped(group.label, 40), costs))
             below = above
+    if forecasts:
+        chart.line("billed", [*((f.time, f.spent) for f in forecasts), (edges[-1], spent)])
+        entries.append(("line.billed", "billed"))
     if expected:
         chart.line("expected", stairs(expected, axis.window.now))
         entries.append(("line.expected", "forecast total"))
@@ -58,11 +60,11 @@ def section(
         chart.level("budget", budget)
         entries.append(("line.budget", "budget"))
     for step, times in enumerate(pairwise(edges), 1):
-        said = f"By {axis.since(times[1])}: about {units.money(below[step][1])}"
+        said = f"Used by {axis.since(times[1])}: about {units.money(below[step][1])}"
         chart.probe(times, said, *(f"{name}: {units.money(costs[step])}" for name, costs in layers))
     return markup.section(
         "Cost",
-        markup.note("In the pools' currency. Each worker's bill is spread evenly over its life."),
+        markup.note("In the pools' currency. The areas spread each worker's bill over its life."),
         markup.legend(entries),
         decisions.marks(),
         chart.draw(decisions.guides()),

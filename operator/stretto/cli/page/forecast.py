@@ -61,10 +61,12 @@ def _finish(axis: Axis, forecasts: list[ForecastRecord], finished: float | None)
     # One wild early guess must not flatten the rest.
     ceiling = 2 * max(*marks, statistics.median(values), length)
     low, high = min(*marks, *values, ceiling), min(max(*marks, *values, 0), ceiling)
-    room = max(0.12 * (high - low), 0.02 * high, 0.5)
+    room = max(0.12 * (high - low), 0.03 * high, 3)
     low, high = max(low - room, 0), high + room
     chart = Chart(axis, "The forecast finish over time", 170, low, high)
-    chart.scale(ticks(low, high, 5, times=True), units.span)
+    # A label has only two units, so finer ticks would repeat it.
+    marked = ticks(low, high, 5, times=True)
+    chart.scale((t for t in marked if units.span(t) != units.span(t - 1)), units.span)
     chart.area("band", stairs(bounds, now), stairs(medians, now))
     chart.line("median", stairs(medians, now))
     if deadline is not None:

@@ -10,14 +10,20 @@ function light(key) {
   for (const node of document.querySelectorAll(`[data-key="${key}"]`)) node.classList.add("lit");
 }
 
+// Only the list may move, or the mark would slip from under the pointer.
+function reveal(item) {
+  const list = item.parentElement;
+  const [box, frame] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  if (box.top < frame.top || box.bottom > Math.min(frame.bottom, innerHeight)) {
+    list.scrollTop += box.top - frame.top - list.clientHeight / 4;
+  }
+}
+
 function point(event) {
   const linked = event.target.closest("[data-key]");
   const key = linked?.dataset.key;
   light(key ?? pinned);
-  const list = document.querySelector("aside");
-  if (linked?.matches(".mark") && list.scrollHeight > list.clientHeight) {
-    list.scrollTop = document.getElementById(key).offsetTop - list.clientHeight / 3;
-  }
+  if (linked?.matches(".mark")) reveal(document.getElementById(key));
   const shape = event.target.closest(".mark, rect, text");
   const title = shape?.querySelector("title");
   if (title) {

@@ -40,7 +40,7 @@ def _header(
     about = "Stretto · a simulated stage"
     if clock is not None:
         about = (
-            f"Stretto · a stage in {stage.metadata.namespace} · created {_date(trace.created)} "
+            f"Stretto · namespace {stage.metadata.namespace} · created {_date(trace.created)} "
             f"· as of {_date(clock)}"
         )
     holding = {c.type: c.message for c in status.conditions if c.status == "True"}
