@@ -63,7 +63,7 @@ class Tariff(NamedTuple):
         seconds = amount * 3600 / self.per_hour + _ROUNDING / 1000
         if seconds < self.minimum:
             return 0.0
-        return max(math.floor(seconds / self.increment) * self.increment, self.minimum)
+        return math.floor(seconds / self.increment) * self.increment
 
 
 class Meter(NamedTuple):
@@ -94,9 +94,8 @@ class Meter(NamedTuple):
         if not self.marks or amount == math.inf:
             return tariff.affordable(amount)
         seconds, total = self.marks[-1]
-        # A minimum need not be a whole number of increments, but every longer time is.
         most = seconds + max(amount - total, 0.0) * 3600 / tariff.per_hour + _ROUNDING / 1000
-        return max(math.floor(most / tariff.increment) * tariff.increment, seconds)
+        return math.floor(most / tariff.increment) * tariff.increment
 
     def marked(self, tariff: Tariff, held: float) -> "Meter":
         """Close the account at the old price."""

@@ -1,0 +1,132 @@
+import os
+import random
+
+import pytest
+
+from stretto.core import events, status
+from stretto.core.instructions import GrantTime, ReleaseWorker, RequestWorker
+from tests.unit.core import builders
+from tests.unit.core.rough_world import UID, RoughWorld
+from tests.unit.core.script import DEAR, only
+from tests.unit.core.signalled import cloud, fail, hired, read, signals
+
+WORLDS = int(os.environ.get("STRETTO_WORLDS", "8"))
+
+
+def test_a_changing_price_is_billed_as_it_changes_and_through_a_restart():
+    script = hired(cloud(1, "price"))
+    read(script, 10, "price", 3 * DEAR)
+    read(script, 20, "price", DEAR / 2)
+    assert script.at(30).status.cost == 10 + 30 + 5
+    again = script.write().restart(30)
+    again.connect("cloud-0")
+    again.until(40)
+    assert again.status.cost == 50
+    assert again.stage.committed == pytest.approx(script.stage.committed)
+
+
+def test_an_increment_costs_the_price_at_which_it_began():
+    script = hired(cloud(1, "price", increment="1h"))
+    read(script, 10, "price", 2 * DEAR)
+    assert script.at(3000).status.cost == 3600
+    script.until(3601)
+    assert script.status.cost == 3 * 3600
+
+
+def test_an_end_that_is_learned_of_late_is_billed_at_the_prices_of_its_time():
+    script = hired(cloud(1, "price"))
+    read(script, 10, "price", 2 * DEAR)
+    read(script, 200, "price", 9 * DEAR)
+    script.send(events.WorkerEnded, "cloud-0", 20)
+    assert script.status.cost == 10 + 20
+
+
+def test_without_the_signal_a_worker_has_the_price_that_was_declared_at_its_request():
+    script = hired(cloud(1, "price"))
+    read(script, 10, "price", 2 * DEAR)
+    dearer = builders.pool("cloud", 1, price=5 * DEAR, signals=signals("price"))
+    script.reactor.handle(events.PoolSeen(10, dearer))
+    fail(script, 300, "price")
+    fail(script, 410, "price")
+    assert script.at(420).status.cost == 10 + 800 + 10
+
+
+def test_a_new_worker_is_reserved_for_at_the_price_that_is_read():
+    script = hired(cloud(2, "price"), workers=0, budget=100)
+    read(script, 1, "price", 4 * DEAR)
+    assert not only(RequestWorker, script.plan({"cloud": 1}))
+    assert only(RequestWorker, read(script, 2, "price", 3 * DEAR) + script.plan({"cloud": 1}))
+
+
+def test_a_rise_that_the_budget_cannot_cover_shortens_the_grant():
+    script = hired(cloud(1, "price"), budget=1000)
+    assert only(GrantTime, script.until(30))[-1].until > 200
+    told = only(GrantTime, read(script, 30, "price", 20 * DEAR))[-1]
+    assert 30 < told.until < 30 + 970 / 20
+    assert only(ReleaseWorker, script.until(100))
+    script.at(5000).send(events.WorkerEnded, "cloud-0", None)
+    assert 950 < script.stage.cost(5000) <= 1000
+
+
+def test_a_rise_leaves_money_for_the_work_to_move_with():
+    script = hired(cloud(4, "price"), workers=4, budget=4000)
+    read(script, 10, "price", 5 * DEAR)
+    assert script.stage.committed < 3000
+
+
+def test_a_worker_that_is_not_up_yet_is_dropped_if_its_start_is_no_longer_covered():
+    script = hired(cloud(1, "price"), workers=0, budget=100)
+    script.plan({"cloud": 1})
+    assert only(ReleaseWorker, read(script, 2, "price", 50 * DEAR))
+    assert script.at(15).stage.cost(15) <= 100
+
+
+def test_a_worker_that_was_free_stays_free_when_its_pool_gets_a_price():
+    script = hired(builders.pool("cloud", 1))
+    script.reactor.handle(events.PoolSeen(1, cloud(1, "price")))
+    read(script, 2, "price", DEAR)
+    assert script.at(50).status.cost == 0
+
+
+def test_a_price_signal_needs_a_declared_price():
+    with pytest.raises(ValueError, match="above 0, to fall back on"):
+        builders.pool("cloud", 1, signals=signals("price"))
+
+
+class WildPrices(RoughWorld):
+    def __init__(self, seed):
+        self.wild = random.Random(-seed)
+        self.budget = self.wild.choice([150, 600, 2000])
+        self.terms = self.wild.choice([("1s", "0s"), ("1s", "20s"), ("30s", "0s"), ("7s", "10s")])
+        super().__init__(seed)
+        self.poll()
+
+    def start_operator(self):
+        increment, minimum = self.terms
+        self.pools["cloud"] = cloud(3, "price", startup="5s", increment=increment, minimum=minimum)
+        self.pools["free"] = builders.pool("free", 1, startup="5s")
+        self.resource = builders.edited(self.resource, budget=self.budget, deadline="80s")
+        super().start_operator()
+
+    def poll(self):
+        absurd = self.wild.choice([0, -1, 1e300, 1e-300, float("nan"), 1e5 * DEAR])
+        price = absurd if self.wild.random() < 0.2 else DEAR * self.wild.lognormvariate(-0.5, 1.2)
+        if self.reactor:
+            self.reactor.handle(events.SignalRead(self.now, "cloud", "price", "price", price))
+            if self.stage.wake_at <= self.now:
+                self.tell(events.Tick)
+        self.later(self.wild.expovariate(1 / 6), self.poll)
+
+    def tell(self, kind, *fields):
+        super().tell(kind, *fields)
+        if self.reactor:
+            stage = self.reactor.stages[UID]
+            assert stage.cost(self.now) <= stage.committed + 1e-6 <= self.budget + 1e-5
+            assert all(len(w.meter.marks) <= 4 for w in stage.workers.values() if w.meter)
+
+
+@pytest.mark.parametrize("seed", range(WORLDS))
+def test_no_series_of_prices_and_restarts_takes_a_stage_past_its_budget(seed):
+    world = WildPrices(seed)
+    world.run(until=300)
+    assert 0 < status.status(world.stage, world.now).cost <= world.budget
