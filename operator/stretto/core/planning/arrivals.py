@@ -13,6 +13,9 @@ _DECLARED_WEIGHT, _DECLARED_SPREAD = 0.3, 0.25
 # Past this score a worker is overdue, and expected to take as long again as it has so far.
 _OVERDUE = 4.5
 _GRACE = 3.0
+_SOONEST = 0.01
+# A start-up signal that is this many times what it was has changed, and is not just noisy.
+_GROWN = 1.5
 # Before any is lost, a preemptible worker is expected to live this long.
 _PRIOR_LIFE = 2 * 3600.0
 
@@ -24,11 +27,22 @@ class Arrivals:
         self.typical, sigma = _startup(pool)
         self._shape = Shape.normal(sigma, _OVERDUE, steepest=1.0)
         self.startup = self.typical * self._shape.mean
-        self._overdue_after = self.typical * math.exp(self._shape.at(_OVERDUE + 1)) + _GRACE
-        pending = [w.requested for w in snapshot.workers if w.pool == index and w.ready is None]
-        self._oldest = min(pending, default=self._now)
-        self.overdue = self._now - self._oldest > self._overdue_after
-        self.overdue_at = self._oldest + self._overdue_after if pending else math.inf
+        pending = [w for w in snapshot.workers if w.pool == index and w.ready is None]
+        self._oldest = min((w.requested for w in pending), default=self._now)
+        # A queue that has grown since a worker joined it has grown behind that worker.
+        self._ahead = {
+            w.requested: max(w.told_startup, _SOONEST) / self.typical
+            for w in pending
+            if pool.told_startup is not None and w.told_startup < pool.told_startup / _GROWN
+        }
+        # A signal may know of a queue alone, and not of the time that a pod takes to start.
+        usual, patience = _measured(pool)[0], math.exp(self._shape.at(_OVERDUE + 1))
+        waits = ((w.requested, self.typical * self._ahead.get(w.requested, 1.0)) for w in pending)
+        self.overdue_at = min(
+            (since + (max(wait, usual) * patience + _GRACE) for since, wait in waits),
+            default=math.inf,
+        )
+        self.overdue = self._now > self.overdue_at
         # One loss can befall any pool, and an outage takes many at once: neither makes a rate.
         self.loss_rate = 0.0
         if pool.preemptible:
@@ -38,19 +52,32 @@ class Arrivals:
         """The expected time at which a worker that is not yet ready will be."""
         if self.overdue:
             return max(2 * self._now - self._oldest, requested + self.startup)
-        return max(requested + self.startup, self._now + 0.1 * self.startup)
+        startup = self.startup * self._ahead.get(requested, 1.0)
+        return max(requested + startup, self._now + 0.1 * startup)
 
     def sample(self, requested: Floats, own: Floats, shared: Floats) -> Floats:
         """Times of becoming ready, from a score for each worker and one for the pool."""
         if self.overdue:
             waited = self._now - self._oldest
             return np.maximum(self._oldest + waited * np.exp(shared), requested + self.typical)
-        least = np.log(np.maximum(self._now - requested, 1e-9) / self.typical)
-        return requested + self.typical * np.exp(self._shape.given(least, own))
+        typical = np.full_like(requested, self.typical)
+        for since, share in self._ahead.items():
+            typical[requested == since] *= share
+        least = np.log(np.maximum(self._now - requested, 1e-9) / typical)
+        return requested + typical * np.exp(self._shape.given(least, own))
 
 
 def _startup(pool: PoolView) -> tuple[float, float]:
-    declared, seen = max(pool.tariff.startup, 0.01), pool.startup
+    """The typical start-up time, and the spread of its logarithm."""
+    if pool.told_startup is None:
+        return _measured(pool)
+    # What was measured of the spread may be the very changes that the signal tells of.
+    sigma = min(_measured(pool)[1], _DECLARED_SPREAD)
+    return max(pool.told_startup, _SOONEST), math.hypot(sigma, pool.startup_error)
+
+
+def _measured(pool: PoolView) -> tuple[float, float]:
+    declared, seen = max(pool.tariff.startup, _SOONEST), pool.startup
     if seen is None:
         return declared, _DECLARED_SPREAD
     trust = seen.samples / (seen.samples + _DECLARED_WEIGHT)

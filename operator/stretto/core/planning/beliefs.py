@@ -56,12 +56,16 @@ class Beliefs:
         members = np.array([a.member for _, a in attempts], dtype=np.intp)
         starts = np.array([a.start for _, a in attempts])
         benchmark = math.log(fraction) + runtimes.fit.bias
-        typical = np.log(runtimes.typical[members] * runtimes.paces[pools])
+        # Seconds are at normal speed here, until what is left of them is run at the present one.
+        speeds = runtimes.speeds[pools]
+        done = np.array([a.normal_seconds(self.now) for _, a in attempts])
+        typical = np.log(runtimes.typical[members] * runtimes.paces[pools] * speeds)
         typical += benchmark * np.array([a.benchmark for _, a in attempts])
         # Doubt about the weights of the members that wait does not touch those that run.
-        share = np.minimum(runtimes.fit.pace_variances / np.diag(runtimes.covariance), 1)
+        variances = runtimes.fit.pace_variances + runtimes.signal_variances
+        share = np.minimum(variances / np.diag(runtimes.covariance), 1)
         typical = typical + (self.pace_errors * np.sqrt(share))[:, pools]
-        elapsed = np.log(np.maximum(self.now - starts, evidence.SHORTEST / 10))
+        elapsed = np.log(np.maximum(done, evidence.SHORTEST / 10))
         scores = self.random.standard_exponential((len(attempts), self.futures)).T
         log_seconds = np.empty_like(typical)
         screened = runtimes.screened[members]
@@ -69,7 +73,7 @@ class Beliefs:
             least = elapsed[which] - typical[:, which]
             log_seconds[:, which] = typical[:, which] + shape.given(least, scores[:, which])
         for column, (_, attempt) in enumerate(attempts):
-            if (found := evidence.projection(attempt)) and found[0] > self.now - attempt.start:
+            if (found := evidence.projection(attempt)) and found[0] > done[column]:
                 # What it reports of itself is weighed against what its like have taken.
                 others, (seconds, doubt) = log_seconds[:, column], found
                 trust = runtimes.fit.sigma**2 / (runtimes.fit.sigma**2 + doubt)
@@ -77,7 +81,8 @@ class Beliefs:
                     len(others)
                 )
                 log_seconds[:, column] = trust * told + (1 - trust) * others
-        return np.asarray(np.maximum(starts + np.exp(log_seconds), self.now))
+        delays = (self.now - starts) - done / speeds
+        return np.asarray(np.maximum(starts + np.exp(log_seconds) / speeds + delays, self.now))
 
     def _free_at(self) -> list[float]:
         # The mean of a tail that is heavy by design would be ruled by its wildest draw.

@@ -23,7 +23,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Evidence:
-    """A row for each attempt. `log_seconds` is scaled up to a whole member."""
+    """A row for each attempt. `log_seconds` is of a whole member, at normal speed."""
 
     kind: Ints
     pool: Ints
@@ -35,11 +35,11 @@ class Evidence:
 
 
 def projection(attempt: Running) -> tuple[float, float] | None:
-    """A running attempt's whole time by its reported progress, and the variance of its log."""
+    """Its whole time at normal speed, by its reported progress; and the variance of its log."""
     progress = attempt.progress
     if progress < _LEAST_PROGRESS or attempt.benchmark:
         return None
-    seconds = max(attempt.progress_at - attempt.start, SHORTEST) / progress
+    seconds = max(attempt.progress_at - attempt.start, SHORTEST) * attempt.progress_speed / progress
     return seconds, (0.3 * (1 - progress)) ** 2 / progress + 0.02**2
 
 
@@ -48,12 +48,12 @@ def gather(snapshot: Snapshot) -> Evidence:
     whole, at_least, projected, benchmark = map(int, Kind)
     for index, pool in enumerate(snapshot.pools):
         rows += [
-            (whole if t.whole else at_least, index, t.member, t.start, t.seconds, 0.0)
+            (whole if t.whole else at_least, index, t.member, t.start, t.normal_seconds, 0.0)
             for t in pool.timings
         ]
         if snapshot.fraction is not None:
             rows += [
-                (benchmark, index, t.member, t.start, t.seconds / snapshot.fraction, 0.0)
+                (benchmark, index, t.member, t.start, t.normal_seconds / snapshot.fraction, 0.0)
                 for t in pool.benchmarks
             ]
     for worker in snapshot.workers:
@@ -61,7 +61,7 @@ def gather(snapshot: Snapshot) -> Evidence:
             if attempt.benchmark:
                 continue
             where = (worker.pool, attempt.member, attempt.start)
-            elapsed = snapshot.time - attempt.start
+            elapsed = attempt.normal_seconds(snapshot.time)
             if (found := projection(attempt)) and found[0] > elapsed:
                 rows.append((projected, *where, *found))
             elif elapsed > 0:

@@ -17,6 +17,7 @@ from stretto.core.planning.offers import Hold, Offer, offers
 _LOYALTY = 0.97
 # The share of the remaining budget that is planned; the rest is for members that run long.
 _BUDGET_SHARE = 0.98
+_PRICE_CAUTION = 0.25
 # Under `maxRunning`, the seats must be able to do this many times the expected work.
 _HEADROOM = 1.15
 # Work that an increment has room for beyond the need is worth this share of its price: the need
@@ -84,7 +85,9 @@ class Market:
         )
         """What finishing the running attempts will add to the bill."""
         budget = snapshot.budget_left if budget is None else budget
-        self.budget = _BUDGET_SHARE * max(budget - self.sunk, 0.0)
+        # Prices that have been hard to foretell may well be higher than they are forecast.
+        doubt = max((pool.price_error for pool in snapshot.pools), default=0.0)
+        self.budget = _BUDGET_SHARE * max(budget - self.sunk, 0.0) / (1 + _PRICE_CAUTION * doubt)
         self._allowances = [pool.allowance for pool in snapshot.pools]
         for offer in existing:
             self._allowances[offer.pool] -= offer.start - now

@@ -27,6 +27,12 @@ def nothing_to_be_had(snapshot: Snapshot) -> Note | None:
             f"The allocation of {', '.join(spent)} is used up, or too nearly so for a member. "
             "Have it raised, or allow another pool; the stage then goes on.",
         )
+    if full := [pool.name for pool in snapshot.pools if pool.full]:
+        return Note(
+            "NoCapacity",
+            f"The capacity signal of {', '.join(full)} says that no worker can be had. The stage "
+            "goes on when it rises; or allow another pool.",
+        )
     return None
 
 

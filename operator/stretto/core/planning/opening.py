@@ -29,7 +29,7 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
     all_told = wanted
     wanted -= sum(w.slots for w in snapshot.workers if not arrivals[w.pool].overdue)
     requests, reasons = [], {}
-    for index in sorted(free, key=lambda i: -snapshot.pools[i].cores):
+    for index in sorted(free, key=lambda i: -snapshot.pools[i].cores * snapshot.pools[i].speed):
         pool = snapshot.pools[index]
         most = min(pool.limit, math.ceil(all_told / pool.slots))
         count = min(most - held[index], math.ceil(wanted / pool.slots))
@@ -84,4 +84,4 @@ def _can_start(snapshot: Snapshot, pool: PoolView, held: int) -> bool:
 
 
 def _likely_price(pool: PoolView) -> float:
-    return float(pool.tariff.per_hour / (pool.slots * pool.cores**0.85))
+    return float(pool.tariff.per_hour / (pool.slots * pool.cores**0.85 * pool.speed))

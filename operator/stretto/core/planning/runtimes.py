@@ -26,6 +26,8 @@ _WAIT_SHARE = 0.03
 _OUTLASTED = 3
 # However well they are measured, paces may drift by this much.
 _DRIFT = 0.03
+# The share of a speed signal's error that is taken to last; the rest averages out over a member.
+_LASTING = 0.5
 
 
 class Runtimes:
@@ -47,10 +49,14 @@ class Runtimes:
         self._waiting = snapshot.waiting
         self._rank()
 
-        self.paces: Floats = np.exp(fit.log_paces)
+        self.speeds = np.array([pool.speed for pool in snapshot.pools])
+        self.paces: Floats = np.exp(fit.log_paces) / self.speeds
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
         skew = max(self.shape.variation - fit.sigma**2, 0) / (fit.whole.sum() + 2)
         self.covariance: Floats = fit.covariance + min(skew, 0.25) + _DRIFT**2
+        errors = np.array([pool.speed_error for pool in snapshot.pools])
+        self.signal_variances: Floats = (_LASTING * errors) ** 2
+        self.covariance += np.diag(self.signal_variances)
         # How unsure each pool's pace is, beside that of the best-known one.
         variances = np.diag(fit.covariance)
         anchor = int(np.argmin(variances))
@@ -97,11 +103,11 @@ class Runtimes:
         return found
 
     def lessons(self, snapshot: Snapshot) -> dict[str, Spread]:
-        """What later stages should know of the pools that this one measured."""
+        """What later stages should know of the pools that this one measured, at normal speed."""
         return {
             pool.name: Spread(
                 samples=int(self.finished[index]) or len(pool.benchmarks),
-                median_seconds=float(self.paces[index]),
+                median_seconds=float(np.exp(self.fit.log_paces[index])),
                 sigma=self.fit.sigma,
             )
             for index, pool in enumerate(snapshot.pools)

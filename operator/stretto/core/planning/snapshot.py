@@ -20,6 +20,11 @@ class Timing(NamedTuple):
     # The pool's mean speed meanwhile, if a signal told of it.
     speed: float | None = None
 
+    @property
+    def normal_seconds(self) -> float:
+        """How long it would have run at the pool's normal speed."""
+        return self.seconds * (self.speed or 1.0)
+
 
 class Running(NamedTuple):
     member: int
@@ -30,6 +35,9 @@ class Running(NamedTuple):
     # The pool's mean speed since its start: until now, and until `progress_at`.
     speed: float = 1.0
     progress_speed: float = 1.0
+
+    def normal_seconds(self, now: float) -> float:
+        return (now - self.start) * self.speed
 
 
 @dataclass(frozen=True)
