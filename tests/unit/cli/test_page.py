@@ -144,6 +144,9 @@ def test_a_decision_lights_up_its_moment_in_every_chart_and_the_other_way_round(
     point_at(browser, "#cost .mark circle")
     assert find(browser, "#tip").text == "10s: Added 1 worker on spot."
     assert texts(browser, "li.lit b") == ["WorkersAdded"]
+    find(browser, "li.warning p").click()
+    point_at(browser, "h1")
+    assert texts(browser, "li.lit b") == ["WorkerLost"]
 
 
 def test_a_mark_brings_its_decision_into_view(show, browser):
