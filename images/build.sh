@@ -1,11 +1,11 @@
 #!/bin/sh
 # Builds an image, and writes it to an archive. Run it from the repository's root.
-# usage: build.sh TAG CONTEXT ARCHIVE
+# usage: build.sh TAG CONTEXT ARCHIVE [DOCKERFILE]
 set -eu
 . "$(dirname "$0")/builder.sh"
 
 image=$1 directory=$2 archive=$3
-set --
+set -- --file "${4:-$directory/Dockerfile}"
 # By name alone, so that a password in one is not shown in the list of processes.
 for name in BASE PIP_INDEX_URL CONDA_CHANNEL http_proxy https_proxy no_proxy; do
     if [ -n "$(printenv "$name")" ]; then set -- "$@" --build-arg "$name"; fi

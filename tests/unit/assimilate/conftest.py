@@ -35,7 +35,7 @@ class Result:
 
 
 class Case:
-    """Members with a field `k` of 5 by 7 cells and a parameter `a`. Responses are 2 cells, and a."""
+    """Members with a field `k` and a parameter `a`. The responses are two cells, and `a`."""
 
     def __init__(self, directory, count=13):
         self.directory = directory

@@ -11,7 +11,7 @@ from assimilate.options import read_run
 
 
 def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(tmp_path):
-    text = "Well tests\r\n\r\nName;Time (days);Value;Std;note\r\nP1;30;12,5;0,5;ok\r\nP2;30;NA;NA;shut\r\n"
+    text = "Tests\r\n\r\nName;Time (days);Value;Std;qc\r\nP1;30;12,5;0,5;ok\r\nP2;30;NA;NA;no\r\n"
     (tmp_path / "a.csv").write_bytes(text.encode("utf-16"))
     book = openpyxl.Workbook()
     for row in (["name", "day", "value", "error"], ["P1", 30, 12.5, 0.5], ["P2", 30, "n/a", 1]):

@@ -1,4 +1,4 @@
-"""Sakov and Oke's (2008) twin experiment: 40 variables, each observed every 0.05 with variance 1."""
+"""Sakov and Oke's (2008) twin experiment: 40 variables, all observed at every step."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Installs PETSc, MPICH and their Python. usage: fetch_petsc.py CHANNEL PREFIX CACHE"""
+"""Installs Python with MPICH and numpy. usage: fetch_conda.py CHANNEL PREFIX CACHE [SPEC...]"""
 
 import asyncio
 import os
@@ -9,16 +9,16 @@ from pathlib import Path
 
 import rattler
 
-SPECS = ["python 3.12.*", "petsc 3.25.* real*", "petsc4py", "mpich", "mpi4py", "numpy"]
+SPECS = ["python 3.12.*", "mpich", "mpi4py", "numpy", "openpyxl"]
 UNUSED = ["include", "share/doc", "share/man", "share/info", "lib/python3.12/idlelib"]
 
 
-async def fetch(channel: str, prefix: Path, cache: Path) -> None:
+async def fetch(channel: str, prefix: Path, cache: Path, specs: list[str]) -> None:
     # Told the builder's processor, the solver would pick builds that crash on an older node.
     detected = [each.into_generic() for each in rattler.VirtualPackage.detect()]
     machine = [each for each in detected if each.name.normalized not in ("__archspec", "__cuda")]
     gateway = rattler.Gateway(cache_dir=cache / "repodata")
-    records = await rattler.solve([channel], SPECS, gateway=gateway, virtual_packages=machine)
+    records = await rattler.solve([channel], specs, gateway=gateway, virtual_packages=machine)
     await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
 
 
@@ -34,7 +34,7 @@ def trim(prefix: Path) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(fetch(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
+    asyncio.run(fetch(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), SPECS + sys.argv[4:]))
     trim(Path(sys.argv[2]))
     # rattler's threads can crash an interpreter that shuts down.
     os._exit(0)
