@@ -9,7 +9,7 @@ from prometheus_client.core import Metric
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from stretto.controller.metrics import REGISTRY
+from stretto.controller.metrics import DEPRECATED, REGISTRY
 
 
 @dataclass
@@ -31,6 +31,8 @@ def application(ready: Callable[[], bool], exporter: Collector) -> web.Applicati
 
     async def metrics(request: web.Request) -> web.Response:
         found = [*REGISTRY.collect(), *exporter.collect()]
+        if request.query.get("deprecated") == "false":
+            found = [metric for metric in found if metric.name not in DEPRECATED]
         if names := request.query.getall("name[]", []):
             for metric in found:
                 metric.samples = [sample for sample in metric.samples if sample.name in names]

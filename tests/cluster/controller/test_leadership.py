@@ -46,6 +46,8 @@ def test_the_standby_takes_over_from_a_leader_that_stops_or_freezes(replicas, ku
     user.running(2)
     assert first.samples("stretto_stage_members")
     assert not second.samples("stretto_stage_members")
+    assert not second.samples("stretto_pool_workers")
+    assert [each.samples("stretto_leader") for each in replicas] == [[1], [0]]
 
     assert first.stop() == 0
 

@@ -7,6 +7,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 REGISTRY: Final = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
 
+DEPRECATED: Final = frozenset({"stretto_pool_core_hours_used"})
+"""Names that break Prometheus's conventions, and stay for those who use them."""
+
 _BRIEF: Final = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3)
 
 DECISIONS: Final = Counter(

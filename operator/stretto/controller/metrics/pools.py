@@ -8,12 +8,32 @@ from stretto.core.pool import Pool
 FAMILIES: Final = {
     "workers": Family("gauge", "Workers, over all stages."),
     "max_workers": Family("gauge", "The most workers at once."),
-    "core_hours_used": Family("gauge", "Core-hours of all workers that have ended."),
+    "core_hours_used": Family("gauge", "Deprecated: stretto_pool_used_core_seconds, in hours."),
+    "used_core_seconds": Family("gauge", "Core-seconds of all workers that have ended."),
+    "allocation_core_seconds": Family("gauge", "The size of the pool's allocation."),
+    "startup_seconds": Family("gauge", "The median of how long recent workers took to start."),
+    "signal_state": Family("gauge", "1 for the signal's state."),
+    "signal_value": Family("gauge", "The signal's last good value."),
+    "signal_age_seconds": Family("gauge", "How long ago the last good value was read."),
+    "signal_forecast": Family("gauge", "The value that plans count on."),
+    "signal_error_ratio": Family("gauge", "How far forecasts have been off, of the value."),
 }
 
 
 def add(families: Families, name: str, pool: Pool, now: float) -> None:
-    labels = {"pool": name}
-    families.add("workers", pool.workers, labels)
-    families.add("max_workers", pool.resource.spec.max_workers, labels)
-    families.add("core_hours_used", pool.core_hours_used, labels)
+    labels, spec, status = {"pool": name}, pool.resource.spec, pool.status(now)
+    families.add("workers", status.workers, labels)
+    families.add("max_workers", spec.max_workers, labels)
+    families.add("core_hours_used", status.core_hours_used, labels)
+    families.add("used_core_seconds", 3600 * status.core_hours_used, labels)
+    if spec.allocation:
+        families.add("allocation_core_seconds", 3600 * spec.allocation.core_hours, labels)
+    if status.startup:
+        families.add("startup_seconds", status.startup.median_seconds, labels)
+    for signal in status.signals:
+        its = labels | {"signal": signal.name}
+        families.add("signal_state", 1, its, state=signal.state, reason=signal.reason or "")
+        families.add("signal_value", signal.value, its)
+        families.add("signal_age_seconds", signal.age_seconds, its)
+        families.add("signal_forecast", signal.forecast, its)
+        families.add("signal_error_ratio", signal.error, its)
