@@ -1,7 +1,7 @@
 """The kinds of panel that the dashboards are made of.
 
-Grafana's published schema takes only objects as the values of overrides. So no line has a fill of
-its own, and no column a unit or a link: a column's title names its unit.
+Grafana's published schema takes only objects as the matchers and values of overrides. So no line
+has a fill of its own, and no column a unit or a link: a column's title names its unit.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ from grafana_foundation_sdk.models.dashboard import (
     DataTransformerConfig,
     DynamicConfigValue,
     FieldColorModeId,
+    MatcherConfig,
     Threshold,
     ThresholdsMode,
 )
@@ -92,12 +93,13 @@ def graph(
         panel.fill_opacity(0 if limits else 40)
     for place, (name, query) in enumerate(queries.items()):
         panel.with_target(_query(place, query).range().legend_format(name))
-        if name in limits:
-            dashed = [
-                DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [10, 10]}),
-                DynamicConfigValue("custom.stacking", {"mode": "none"}),
-            ]
-            panel.override_by_query(ascii_uppercase[place], dashed)
+    if limits:
+        dashed = [
+            DynamicConfigValue("custom.lineStyle", {"fill": "dash", "dash": [10, 10]}),
+            DynamicConfigValue("custom.stacking", {"mode": "none"}),
+        ]
+        named = MatcherConfig("byNames", {"mode": "include", "names": list(limits)})
+        panel.with_override(named, dashed)
     return panel
 
 

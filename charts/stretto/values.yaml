@@ -44,6 +44,34 @@ dispatch:
 metrics:
   port: 7401
 
+logFormat: text  # or json
+
+# Where the operator reads the pools' signals. The Secrets and ConfigMap are in its namespace.
+prometheus:
+  url: ""  # empty: no signal is read
+  token: {secret: "", key: token}
+  ca: {secret: "", configMap: "", key: ca.crt}
+  headers: {}  # {X-Scope-OrgID: hpc}. They show in the pod's arguments.
+  signalInterval: 15s
+
+# How Prometheus and Grafana watch the operator; see docs/monitoring.md.
+monitoring:
+  scrapeAnnotations: true  # prometheus.io/scrape on its pods, unless there is a ServiceMonitor
+  # These two need the Prometheus operator, and the labels by which your Prometheus picks them.
+  serviceMonitor:
+    enabled: false
+    interval: 15s  # empty: Prometheus's own
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+  # ConfigMaps for Grafana's sidecar.
+  dashboards:
+    enabled: true
+    namespace: ""  # empty: the release's
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
+
 networkPolicy:
   enabled: true
   # Who may reach the metrics port, as a NetworkPolicy's peers. Empty: no pod.

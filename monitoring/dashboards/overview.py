@@ -62,7 +62,7 @@ def _stages() -> list[Panel]:
                 "Succeeded": _STAGES.each("members", where='state="succeeded"'),
                 "Failed": _STAGES.each("members", where='state="failed"'),
                 "Workers": workers,
-                "Minutes left": f"ceil(clamp_min({forecast} - time(), 0) / 60)",
+                "Minutes left": f"ceil(clamp_min({forecast} - time(), 0) / 60) or 0 * {ended}",
                 "Slack, minutes": f"floor({_STAGES.each('deadline_slack_seconds')} / 60)",
                 "Chance, %": f"round(100 * ({queries.chance(_STAGES)}))",
                 "Spent": _STAGES.total("cost", "pool"),
@@ -118,9 +118,7 @@ def _signals() -> list[Panel]:
             "{{pool}}": _POOLS.each("signal_value", where=where),
             "{{pool}}, forecast": _POOLS.each("signal_forecast", where=where),
         }
-        panel = graph(
-            signal.capitalize(), description, lines, unit, limits=["{{pool}}, forecast"], width=6
-        )
+        panel = graph(signal.capitalize(), description, lines, unit, width=6)
         return panel.no_value("No pool has this signal")
 
     return [

@@ -187,5 +187,4 @@ def _durations(title: str, name: str) -> Panel:
         "Of all so far. The mean is exact, and the percentile is estimated from wide buckets.",
         {"{{pool}}, mean": f"{total} / ({count} > 0)", "{{pool}}, 90th percentile": high},
         "s",
-        limits=["{{pool}}, 90th percentile"],
     )

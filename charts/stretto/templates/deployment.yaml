@@ -2,6 +2,8 @@
 {{- if eq (int .Values.dispatch.port) (int .Values.metrics.port) }}
 {{- fail "dispatch.port and metrics.port are the same. Give each a port of its own." }}
 {{- end }}
+{{- $prometheus := .Values.prometheus | default dict }}
+{{- $files := include "stretto.prometheusFiles" $prometheus | fromYamlArray }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,7 +24,7 @@ spec:
     metadata:
       labels:
         {{- merge (include "stretto.operator" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with merge (dict) (.Values.podAnnotations | default dict) (include "stretto.scrapeAnnotations" . | fromYaml) }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -59,6 +61,13 @@ spec:
             {{- range .Values.namespaces }}
             - --watch-namespace={{ . }}
             {{- end }}
+            {{- with .Values.logFormat }}
+            - --log-format={{ . }}
+            {{- end }}
+            {{- /* Kubernetes would expand $(NAME) in an argument. */}}
+            {{- range include "stretto.prometheusFlags" $prometheus | fromYamlArray }}
+            - {{ replace "$" "$$" . | toJson }}
+            {{- end }}
           env:
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
@@ -80,7 +89,16 @@ spec:
             {{- toYaml (.Values.resources | default dict) | nindent 12 }}
           volumeMounts:
             - {name: scratch, mountPath: /scratch}
+            {{- if $files }}
+            - {name: prometheus, mountPath: /prometheus, readOnly: true}
+            {{- end }}
       volumes:
         # In memory, so that a private key never reaches the node's disk.
         - name: scratch
           emptyDir: {medium: Memory}
+        {{- with $files }}
+        - name: prometheus
+          projected:
+            sources:
+              {{- toYaml . | nindent 14 }}
+        {{- end }}

@@ -9,6 +9,8 @@ _LABEL: Final = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _PORT: Final = (
     "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 )
+# From 1s to 1h.
+_SPAN: Final = "([1-9][0-9]{0,2}s|([1-9]|[1-5][0-9]|60)m|1h)"
 _TEXT: Final = {"type": "string"}
 _FLAG: Final = {"type": "boolean"}
 _NAME: Final = _TEXT | {"pattern": rf"^{_LABEL}(\.{_LABEL})*$", "maxLength": 253}
@@ -67,6 +69,9 @@ def schema() -> Schema:
             | {"not": {"pattern": r"^(0\.0\.0\.0|\[::\]):"}},
         ),
         metrics=_all(port=port),
+        logFormat={"enum": ["text", "json"]},
+        prometheus=_prometheus(),
+        monitoring=_monitoring(),
         networkPolicy=_all(
             enabled=_FLAG,
             metricsFrom=_list(peer | {"minProperties": 1}),
@@ -85,6 +90,7 @@ def schema() -> Schema:
     )
     # Helm adds the first to a subchart's values, and a parent chart's condition reads the second.
     values["properties"] |= {"global": anything, "enabled": _FLAG}
+    # Not those that an earlier release lacked, as it still does after `--reuse-values`.
     values["required"] = [
         *("image", "pools", "namespaces", "replicas", "probes", "dispatch", "metrics"),
         *("networkPolicy", "crds", "lease", "test"),
@@ -93,6 +99,37 @@ def schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "$comment": "Written by `make generate` from operator/stretto/api/values.py. Do not edit.",
     } | values
+
+
+def _prometheus() -> Schema:
+    name = _TEXT | {"pattern": rf"^({_LABEL}(\.{_LABEL})*)?$", "maxLength": 253}
+    key = _matching("[-._A-Za-z0-9]+")
+    return _fields(
+        # A password in it would show in the pod's arguments.
+        url=_matching(r"(https?://[^\s/?#@]+(/[^\s?#]*)?)?"),
+        token=_fields(secret=name, key=key),
+        ca=_fields(secret=name, configMap=name, key=key),
+        headers={
+            "type": "object",
+            "propertyNames": {"pattern": "^[-!#$%&'*+.^_`|~A-Za-z0-9]+$"},
+            "additionalProperties": _matching("[!-~]([ -~]*[!-~])?"),
+        },
+        signalInterval=_matching(_SPAN),
+    )
+
+
+def _monitoring() -> Schema:
+    return _fields(
+        scrapeAnnotations=_FLAG,
+        serviceMonitor=_fields(enabled=_FLAG, interval=_matching(f"({_SPAN})?"), labels=_TEXTS),
+        rules=_fields(enabled=_FLAG, labels=_TEXTS),
+        dashboards=_fields(
+            enabled=_FLAG,
+            namespace=_matching(f"({_LABEL})?") | {"maxLength": 63},
+            labels=_TEXTS,
+            annotations=_TEXTS,
+        ),
+    )
 
 
 def _pool() -> Schema:
