@@ -95,6 +95,11 @@ def _assumptions(choices: Choices) -> str:
         [a.pool, a.cores, units.span(a.mean_seconds), _SOURCES[a.source]] for a in choices.assumed
     ]
     notes = [f"Members are taken to differ with a spread of {choices.spread:.2g}."]
+    notes += [
+        f"By its signals, {a.pool} now {', '.join(a.signals)}. The options allow for that."
+        for a in choices.assumed
+        if a.signals
+    ]
     given = [a for a in choices.assumed if a.source == "given"]
     if any(a.source == "guessed" for a in choices.assumed):
         notes.append(

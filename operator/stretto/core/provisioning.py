@@ -107,7 +107,7 @@ def place_requests(stage: Stage, now: float) -> None:
         room = min(
             pool.resource.spec.max_workers - pool.workers,
             pool.shares.get(stage.uid, 0) - stage.uses[request.pool].kept,
-            capacity.room(pool),
+            capacity.room_for_requests(stage, pool, now),
         )
         while count and room > 0 and workers.request(stage, request.pool, request.lease, now):
             count, room = count - 1, room - 1

@@ -1,13 +1,13 @@
 """The runtimes that a preview rests on: given by the user, seen before, or guessed from those."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from stretto.api import units
 from stretto.api.pool import ProgramRuntime, WorkerPool, WorkerPoolStatus
 from stretto.core.planning import runtimes
-from stretto.core.planning.snapshot import Snapshot
+from stretto.core.planning.snapshot import PoolView, Snapshot
 
 USUAL_SPREAD = 0.3
 # What the user gives counts for as much as a long earlier run.
@@ -20,6 +20,8 @@ class Assumption(NamedTuple):
     cores: int
     mean_seconds: float
     source: Literal["given", "measured", "guessed"]
+    # What the pool's signals say at present, in words.
+    signals: tuple[str, ...] = ()
 
 
 def with_runtimes(
@@ -52,7 +54,7 @@ def with_runtimes(
 
 
 def assumed(snapshot: Snapshot, given: Mapping[str, float]) -> tuple[list[Assumption], float]:
-    """Each usable pool's runtime, and the spread between members. Empty if nothing is known."""
+    """Each usable pool's normal runtime, and the spread between members. Empty if unknown."""
     estimates = runtimes.estimate(snapshot)
     if estimates is None:
         return [], 0.0
@@ -64,11 +66,22 @@ def assumed(snapshot: Snapshot, given: Mapping[str, float]) -> tuple[list[Assump
             pool.cores,
             _mean(snapshot, seen.median_seconds, seen.sigma)
             if seen
-            else _mean(snapshot, pace, spread),
+            else _mean(snapshot, pace * pool.speed, spread),
             "given" if pool.name in given else "measured" if seen else "guessed",
+            _signals(pool),
         )
         for pool, seen, pace in zip(snapshot.pools, history, estimates.paces.tolist(), strict=True)
     ], spread
+
+
+def _signals(pool: PoolView) -> tuple[str, ...]:
+    said: dict[str, Callable[[float], str]] = {
+        "price": lambda value: f"costs {units.money(value)} an hour",
+        "capacity": lambda value: f"has room for {value:.0f} more",
+        "speed": lambda value: f"runs at {value:.0%} of normal speed",
+        "startup": lambda value: f"starts a worker in {units.span(value)}",
+    }
+    return tuple(said[name](value) for name, value in pool.forecasts.items())
 
 
 def _mean(snapshot: Snapshot, median: float, sigma: float) -> float:

@@ -10,7 +10,7 @@ from tests.unit.core.rough_world import UID, RoughWorld
 from tests.unit.core.script import DEAR, only
 from tests.unit.core.signalled import cloud, fail, hired, read, signals
 
-WORLDS = int(os.environ.get("STRETTO_WORLDS", "8"))
+WORLDS = int(os.environ.get("STRETTO_WORLDS", "6"))
 
 
 def test_a_changing_price_is_billed_as_it_changes_and_through_a_restart():

@@ -3,8 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stretto.core.events import SignalRead
 from stretto.simulator import assumptions, preview
+from stretto.simulator.scenario import Scenario
 from stretto.simulator.simulation import Simulation
+from tests.unit.core import builders
+from tests.unit.core.script import cluster
 from tests.unit.simulator import small
 
 
@@ -65,3 +69,17 @@ def test_a_spread_alone_keeps_the_average_of_earlier_runs():
     found, spread = assumed(knowing(earlier, {}, 0.8))
     assert spread == 0.8
     assert [a.mean_seconds for a in found] == pytest.approx([50, 100])
+
+
+def test_a_preview_goes_by_the_signals_in_the_status_of_a_pool():
+    onprem = builders.pool("onprem", 2, signals={"speed": "q"})
+    reactor = cluster(onprem, time=1e9)
+    reactor.handle(SignalRead(1e9, "onprem", "speed", "q", 0.5))
+    slowed = onprem.model_copy(update={"status": reactor.pools["onprem"].status()})
+    normal, slow = (
+        knowing(Scenario([pool], builders.stage(40), None), {"onprem": 100.0})
+        for pool in (onprem, slowed)
+    )
+    finishes = [preview.option(each.pools, each.stage).outlook.finish for each in (normal, slow)]
+    assert finishes[1] == pytest.approx(2 * finishes[0], rel=0.02)
+    assert assumed(slow)[0][0].signals == ("runs at 50% of normal speed",)

@@ -33,7 +33,7 @@ class Arrivals:
         self._ahead = {
             w.requested: max(w.told_startup, _SOONEST) / self.typical
             for w in pending
-            if pool.told_startup is not None and w.told_startup < pool.told_startup / _GROWN
+            if w.told_startup < pool.forecasts.get("startup", 0.0) / _GROWN
         }
         # A signal may know of a queue alone, and not of the time that a pod takes to start.
         usual, patience = _measured(pool)[0], math.exp(self._shape.at(_OVERDUE + 1))
@@ -69,11 +69,11 @@ class Arrivals:
 
 def _startup(pool: PoolView) -> tuple[float, float]:
     """The typical start-up time, and the spread of its logarithm."""
-    if pool.told_startup is None:
+    if (told := pool.forecasts.get("startup")) is None:
         return _measured(pool)
     # What was measured of the spread may be the very changes that the signal tells of.
     sigma = min(_measured(pool)[1], _DECLARED_SPREAD)
-    return max(pool.told_startup, _SOONEST), math.hypot(sigma, pool.startup_error)
+    return max(told, _SOONEST), math.hypot(sigma, pool.errors.get("startup", 0.0))
 
 
 def _measured(pool: PoolView) -> tuple[float, float]:

@@ -86,7 +86,7 @@ class Market:
         """What finishing the running attempts will add to the bill."""
         budget = snapshot.budget_left if budget is None else budget
         # Prices that have been hard to foretell may well be higher than they are forecast.
-        doubt = max((pool.price_error for pool in snapshot.pools), default=0.0)
+        doubt = max((pool.errors.get("price", 0.0) for pool in snapshot.pools), default=0.0)
         self.budget = _BUDGET_SHARE * max(budget - self.sunk, 0.0) / (1 + _PRICE_CAUTION * doubt)
         self._allowances = [pool.allowance for pool in snapshot.pools]
         for offer in existing:

@@ -54,7 +54,7 @@ class Runtimes:
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
         skew = max(self.shape.variation - fit.sigma**2, 0) / (fit.whole.sum() + 2)
         self.covariance: Floats = fit.covariance + min(skew, 0.25) + _DRIFT**2
-        errors = np.array([pool.speed_error for pool in snapshot.pools])
+        errors = np.array([pool.errors.get("speed", 0.0) for pool in snapshot.pools])
         self.signal_variances: Floats = (_LASTING * errors) ** 2
         self.covariance += np.diag(self.signal_variances)
         # How unsure each pool's pace is, beside that of the best-known one.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stretto.api.pool import Spread
+from stretto.api.signals import SignalName
 from stretto.core.billing import Tariff
 from stretto.core.planning.plan import Floats, Ints
 
@@ -61,12 +62,13 @@ class PoolView:
     timings: tuple[Timing, ...] = ()
     benchmarks: tuple[Timing, ...] = ()
     # The rest is what signals forecast, and how far off they have been, as a share.
+    forecasts: Mapping[SignalName, float] = field(default_factory=dict)
+    errors: Mapping[SignalName, float] = field(default_factory=dict)
     full: bool = False
-    speed: float = 1.0
-    speed_error: float = 0.0
-    price_error: float = 0.0
-    told_startup: float | None = None
-    startup_error: float = 0.0
+
+    @property
+    def speed(self) -> float:
+        return self.forecasts.get("speed", 1.0)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Board:
         """A query that is new or edited starts afresh."""
         queries = pool.spec.signals.queries() if pool.spec.signals else {}
         kept = {name: s for name, s in self.signals.items() if queries.get(name) == s.query}
-        self.signals = {name: kept.get(name) or Signal(name, queries[name]) for name in queries}
+        self.signals = {n: kept.get(n) or Signal(n, query, now) for n, query in queries.items()}
         self._judge(pool, now)
 
     def take(self, event: SignalEvent, pool: WorkerPool) -> Signal | None:
@@ -50,9 +50,6 @@ class Board:
 
     def forecast(self, name: SignalName) -> float | None:
         return self.signals[name].forecast if name in self.signals else None
-
-    def error(self, name: SignalName) -> float:
-        return self.signals[name].error if name in self.signals else 0.0
 
     def speed_between(self, start: float, end: float) -> float | None:
         """The pool's mean speed; None if nothing has told of it."""

@@ -3,6 +3,19 @@
 import math
 
 from stretto.core.pool import Pool
+from stretto.core.signals.signal import UNREAD
+from stretto.core.stage import Stage
+
+# A pool and a stage are often applied together, so requests wait this long for a first reading.
+_FIRST_READING = 5.0
+
+
+def room_for_requests(stage: Stage, pool: Pool, now: float) -> float:
+    signal = pool.signals.signals.get("capacity")
+    if signal and signal.fault == UNREAD and now < signal.declared_at + _FIRST_READING:
+        stage.wake_by(signal.declared_at + _FIRST_READING)
+        return 0
+    return room(pool)
 
 
 def room(pool: Pool) -> float:

@@ -10,7 +10,7 @@ from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
 from stretto.core.signals import capacity, readings
 from stretto.core.signals.board import describe_fault
-from stretto.core.signals.signal import Signal
+from stretto.core.signals.signal import UNREAD, Signal
 from stretto.core.stage import Stage
 
 # A smaller move waits for the plan's own review.
@@ -24,12 +24,13 @@ _BURST, _SPACING = 6, 600.0
 def on_signal(pool: Pool, event: SignalEvent, stages: Iterable[Stage]) -> list[Stage]:
     """Returns the stages that it has woken."""
     now, room = event.time, capacity.room(pool)
+    first = any(s.fault == UNREAD for n, s in pool.signals.signals.items() if n == event.signal)
     signal = pool.signals.take(event, pool.resource)
     if signal is None:
         return []
     moved, note = _news(pool, signal)
     if signal.name == "capacity":
-        moved = _room_moved(pool, room, capacity.room(pool))
+        moved = first or _room_moved(pool, room, capacity.room(pool))
     if note is not None and not _may_speak(signal, now):
         note = None
     woken = []

@@ -11,14 +11,14 @@ from statistics import median
 
 _KEPT = 60
 # An error counts this much less with each later reading.
-_FADE = 0.95
+_FADE = 0.99
 # One reading this many deviations from the forecast is a step; so are two in a row at the second.
-_SURE, _LIKELY = 6.0, 2.5
+_SURE, _LIKELY = 6.0, 3.0
 # However quiet the series, a smaller move is left to the competition.
 _LEAST_STEP = 0.05
 _LEAST_HISTORY = 4
 # After a step that was only a spike, it takes two readings to make one, for this many readings.
-_WARY = 40
+_WARY = 60
 
 Forecaster = Callable[[list[float]], float]
 
@@ -57,7 +57,7 @@ class Contest:
         self._forecasts = dict.fromkeys(FORECASTERS, first)
         self._squares = dict.fromkeys(FORECASTERS, 0.0)
         self._weight = 0.0
-        self._moves: deque[float] = deque(maxlen=_KEPT // 2)
+        self._moves: deque[float] = deque(maxlen=_KEPT)
         self._surprise = 0.0
         self._before_step: tuple[float, list[float]] | None = None
         self._wary = 0
@@ -94,8 +94,10 @@ class Contest:
             return self._level
         if surprise * earlier > 0:
             return self._level[-1:]
-        if abs(surprise) > _SURE * noise and not self._wary:
-            self._before_step = self.forecast, self._level
-            return []
+        if abs(surprise) > _SURE * noise:
+            if not self._wary:
+                self._before_step = self.forecast, self._level
+                return []
+            self._wary = _WARY
         self._surprise = surprise
         return self._level

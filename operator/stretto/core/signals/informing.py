@@ -32,11 +32,8 @@ def _pool(view: PoolView, pool: Pool, held: int) -> PoolView:
         # Other stages give back what they hold, and no more.
         later=int(min(view.later, max(pool.workers + room - limit, 0))),
         full=room == 0,
-        speed=board.forecast("speed") or 1.0,
-        speed_error=board.error("speed"),
-        price_error=board.error("price"),
-        told_startup=board.forecast("startup"),
-        startup_error=board.error("startup"),
+        forecasts={n: f for n, s in board.signals.items() if (f := s.forecast) is not None},
+        errors={name: signal.error for name, signal in board.signals.items()},
         timings=_timed(view.timings, board),
         benchmarks=_timed(view.benchmarks, board),
     )

@@ -20,8 +20,8 @@ _MESSAGE_KEPT = 1000
 
 
 class Signal:
-    def __init__(self, name: SignalName, query: str) -> None:
-        self.name, self.query = name, query
+    def __init__(self, name: SignalName, query: str, now: float) -> None:
+        self.name, self.query, self.declared_at = name, query, now
         self.state: Literal["Live", "Held", "Declared"] = "Declared"
         self.fault: Note | None = UNREAD
         self.value: float | None = None
@@ -112,7 +112,8 @@ class Signal:
             self._contest = Contest(logarithm)
         else:
             self._contest.add(logarithm)
-        self._trace(time, value)
+        # Past speeds are as forecast too, so that what noise does to both cancels out.
+        self._trace(time, readings.from_log(self.name, self._contest.forecast))
 
     def _trace(self, time: float, value: float) -> None:
         if self.track is None:
