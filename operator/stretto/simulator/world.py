@@ -67,7 +67,7 @@ class PoolTruth(Model):
     def _changes_are_in_order(self) -> Self:
         factors = self.speed_changes, self.price_changes, self.startup_changes
         for changes in (*factors, self.capacity_changes):
-            if any(first.at >= second.at for first, second in pairwise(changes)):
+            if any(first >= second for first, second in pairwise(c.at for c in changes)):
                 raise ValueError("list changes in the order of their times, each time once")
         return self
 
