@@ -39,7 +39,11 @@ generate: install
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
 
-.PHONY: bench-large-output bench-members bench-assimilate
+.PHONY: bench-large-output bench-members bench-assimilate check-history-match
+
+check-history-match: install
+	rm -rf build/history-match
+	$(BIN)/python examples/history-match/by_hand.py build/history-match $(ARGS)
 
 bench-assimilate: install
 	$(BIN)/python -m benchmarks.assimilate $(ARGS)
