@@ -73,13 +73,14 @@ class Signals:
 
     def _on_pool(self, resource: Object) -> None:
         name = resource["metadata"]["name"]
-        former, current = self._polls.pop(name, {}), {}
+        former = self._polls.pop(name, {})
         pool = self._driver.reactor.pools.get(name)
         if pool and pool.resource.spec.signals and not self._closed:
+            current = self._polls[name] = {}
             for signal_name, query in pool.resource.spec.signals.queries().items():
-                key: tuple[str, ...] = (pool.resource.metadata.uid, signal_name, query)
-                current[key] = former.pop(key, None) or self._start(name, signal_name, query)
-            self._polls[name] = current
+                key = pool.resource.metadata.uid, signal_name, query
+                kept = key in former
+                current[key] = former.pop(key) if kept else self._start(name, signal_name, query)
         for _, task in former.values():
             task.cancel()
 
