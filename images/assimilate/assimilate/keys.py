@@ -1,11 +1,15 @@
 """What pairs an observation with a response: a name, and perhaps a time."""
 
 import math
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 Time = float | datetime
+
+# Not 01/02/2030, which is another day in another country.
+_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y")
 
 
 class Key(NamedTuple):
@@ -27,18 +31,17 @@ def number(text: str) -> float:
 @lru_cache(maxsize=4096)
 def read_time(text: str) -> Time | None:
     """The same for `30` and `30.0`, and for a date and its midnight. Raises ValueError."""
-    if text.strip().upper() in ("", "NA", "N/A"):
+    text = text.strip()
+    if text.upper() in ("", "NA", "N/A"):
         return None
-    try:
-        value = number(text)
-    except ValueError:
-        try:
-            moment = datetime.fromisoformat(text.strip())
-        except ValueError:
-            value = math.nan
-        else:
-            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    if not math.isfinite(value):
-        raise ValueError(f'"{text}" is neither a number nor a date such as 2030-01-31')
-    # So that 0.1 + 0.2 is 0.3.
-    return float(f"{value:.12g}")
+    with suppress(ValueError):
+        if math.isfinite(value := number(text)):
+            # So that 0.1 + 0.2 is 0.3.
+            return float(f"{value:.12g}")
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    for form in _DATES:
+        with suppress(ValueError):
+            return datetime.strptime(text, form)
+    raise ValueError(f'"{text}" is neither a number nor a date such as 2030-01-31')

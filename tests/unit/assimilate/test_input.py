@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from assimilate.errors import BadInputError
-from assimilate.keys import Key
+from assimilate.keys import Key, read_time
 from assimilate.observations import read_observations
 from assimilate.options import read_run
 
@@ -39,6 +39,13 @@ def test_a_table_that_could_be_misread_is_refused(tmp_path, text, message):
     (tmp_path / "a.csv").write_text(text + "\n")
     with pytest.raises(BadInputError, match=re.escape(message)):
         read_observations(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["2030/01/31", "31.01.2030", "31-JAN-2030", "31 Jan 2030", "2030-01-31T01:00+01:00"]
+)
+def test_a_date_is_the_same_however_it_is_written(text):
+    assert read_time(text) == read_time("2030-01-31")
 
 
 def test_esmda_takes_the_coefficient_of_its_cycle():

@@ -1,0 +1,1 @@
+"""The history-matching demo: how well it did, and its picture."""
