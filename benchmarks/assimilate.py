@@ -127,7 +127,7 @@ def main() -> None:
                 files = directory.glob("output/members/*/k.npy")
                 mean = sum(np.load(file) for file in files) / args.members
                 shutil.rmtree(directory / "output")
-                off = None if expected is None else np.abs(mean - expected).max()
+                off = None if expected is None else float(np.abs(mean - expected).max())
                 if off is None:
                     expected = mean
                 else:

@@ -57,7 +57,8 @@ class Stochastic:
             return self._mixing(anomalies)
         gain = self._gain[:, taper.observations].T @ anomalies
         gain *= taper.weights
-        return self._innovations[:, taper.observations] @ gain
+        result: Array = self._innovations[:, taper.observations] @ gain
+        return result
 
 
 class Transform:

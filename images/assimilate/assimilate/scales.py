@@ -31,11 +31,11 @@ class Scale:
 
     def forward(self, values: Array) -> Array:
         if self.kind == "log":
-            return np.log(values)
+            values = np.log(values)
         if self.kind == "logit":
             # A value right on a bound would be infinite.
             share = ((values - self.low) / (self.high - self.low)).clip(1e-9, 1 - 1e-9)
-            return np.log(share / (1 - share))
+            values = np.log(share / (1 - share))
         return values
 
     def back(self, values: Array) -> Array:

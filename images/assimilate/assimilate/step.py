@@ -71,7 +71,7 @@ def _geometry(run: Run, observations: Observations) -> Geometry | None:
     if run.positions is None:
         return RegularGrid(run.spacing) if run.spacing else None
     try:
-        coordinates = np.lib.format.open_memmap(run.positions, "r")
+        coordinates: Array = np.lib.format.open_memmap(run.positions, "r")
         if coordinates.ndim == 1:
             coordinates = coordinates[:, None]
         if coordinates.ndim != 2 or coordinates.shape[1] > 3 or coordinates.dtype.kind not in "fiu":

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from stretto.cli import drawing
@@ -31,7 +31,7 @@ def draw(runs: Runs, score: Score) -> Figure:
     rows = figure.add_gridspec(3, 1, height_ratios=(1, 1, 1.35))
     producers = [well for well in _WELLS if well != "INJ"]
     for row, fluid in enumerate(("oil", "water")):
-        panels = rows[row].subgridspec(1, len(producers)).subplots(sharey=True)
+        panels = rows[row].subgridspec(1, len(producers)).subplots(sharey=True, squeeze=False)[0]
         for axes, well in zip(panels, producers, strict=True):
             _curves(axes, runs, f"{well}.{fluid}_rate")
             drawing.tidy(axes, f"{fluid}, m³/day" if axes is panels[0] else "")
@@ -47,7 +47,7 @@ def draw(runs: Runs, score: Score) -> Figure:
         frameon=False,
         fontsize=9,
     )
-    _rock(figure, list(rows[2].subgridspec(1, 4).subplots()), runs)
+    _rock(figure, list(rows[2].subgridspec(1, 4).subplots(squeeze=False)[0]), runs)
     return figure
 
 

@@ -51,7 +51,8 @@ def score(runs: Runs) -> Score:
 
 def _skill(runs: Runs, past: Curves, future: Curves) -> Skill:
     def scaled(curves: Curves, keys: list[Key]) -> Array:
-        return curves.at(keys) / np.array([runs.errors[key.name] for key in keys])
+        errors: Array = np.array([runs.errors[key.name] for key in keys])
+        return curves.at(keys) / errors
 
     observed = runs.observed.keys
     last = max(key.day for key in observed)
