@@ -23,7 +23,7 @@ class _SeldomPlanned(Simulation):
 
     _stands_until = 0.0
 
-    def _obey(self, instruction: instructions.Instruction) -> None:
+    def _obey(self, uid: str, instruction: instructions.Instruction) -> None:
         if isinstance(instruction, instructions.MakePlan):
             if self.now < self._stands_until:
                 last = self.reactor.stages[instruction.stage].plan
@@ -31,7 +31,7 @@ class _SeldomPlanned(Simulation):
                 self.schedule(events.PlanMade(self.now, instruction.stage, kept))
                 return
             self._stands_until = 1.5 * self.now
-        super()._obey(instruction)
+        super()._obey(uid, instruction)
 
 
 def mid_run(members: int, workers: int) -> Snapshot:

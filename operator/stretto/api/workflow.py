@@ -31,6 +31,8 @@ WORKFLOW_UID_LABEL: Final = f"{GROUP}/workflow-uid"
 STEP_ANNOTATION: Final = f"{GROUP}/step"
 CYCLE_ANNOTATION: Final = f"{GROUP}/cycle"
 """The index in each loop around the step, outermost first, with dots between."""
+RUN_ANNOTATION: Final = f"{GROUP}/run"
+"""What the step's ledger is filed under: its EnsembleStage is made later, and has another UID."""
 
 _BODY = OneOf("spec", "steps")
 _END_HELP = "must have times or until"

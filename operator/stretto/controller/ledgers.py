@@ -92,7 +92,7 @@ class Writer:
             await self._insist(self._create_chunk, self._object(name, chunk))
         head = self._object(head_name(self._stage.uid), write.head)
         self._version = await self._insist(self._write_head, head)
-        ledger.commit(self._stage, write)
+        write.commit()
         self._held = write.revision
 
     async def _insist(self, send: Callable[[Object], Awaitable[Result]], body: Object) -> Result:

@@ -1,38 +1,66 @@
-"""What a stage's conditions say, and why."""
+"""What a stage's conditions say, and why. A workflow's are worded here too."""
+
+from typing import Protocol
 
 from stretto.api import units
 from stretto.core import endings, results, views
 from stretto.core.billing import Tariff
+from stretto.core.journal import ForecastRecord
 from stretto.core.members import State
 from stretto.core.planning.plan import Note
-from stretto.core.stage import Stage
+from stretto.core.stage import Ending, Stage
 
 Verdict = tuple[bool, Note]
 
 
+class Subject(Protocol):
+    """A stage or a workflow."""
+
+    created: float
+    opened: float
+    deadline: float | None
+    forecast: ForecastRecord | None
+    ending: Ending | None
+    said: set[str]
+    warned_at: float
+
+    @property
+    def active(self) -> bool: ...
+    @property
+    def confidence(self) -> float: ...
+    def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None: ...
+    def warn_once(self, now: float, note: Note) -> None: ...
+
+
 def verdicts(stage: Stage, now: float) -> dict[str, Verdict]:
-    found = _of_ended(stage) if stage.done else _of_live(stage, now)
+    if stage.ending is not None and stage.done:
+        found = of_ended(stage.ending, stage.deadline, "stage")
+    else:
+        found = of_live(stage, stalled(stage), deadline_at_risk(stage, now), now)
     if stage.spec.budget is not None:
-        found["BudgetExhausted"] = _verdict(
-            budget_exhausted(stage), Note("WithinBudget", "The budget has not held the stage back.")
-        )
+        found["BudgetExhausted"] = of_budget(budget_exhausted(stage), "stage")
     return found
+
+
+def of_budget(exhausted: Note | None, noun: str) -> Verdict:
+    return _verdict(exhausted, Note("WithinBudget", f"The budget has not held the {noun} back."))
 
 
 def _verdict(trouble: Note | None, otherwise: Note) -> Verdict:
     return trouble is not None, trouble or otherwise
 
 
-def _of_live(stage: Stage, now: float) -> dict[str, Verdict]:
-    stall = stalled(stage)
-    state = Note("Suspended", "") if stage.spec.suspend else Note("Running", "")
+def of_live(
+    stage: Subject, stall: Note | None, risk: Note | None, now: float
+) -> dict[str, Verdict]:
+    suspended = not stage.active and stage.ending is None
+    state = Note("Suspended", "") if suspended else Note("Running", "")
     found = {
         "Complete": (False, state),
         "Failed": (False, state),
-        "Reconciling": (stall is None and not stage.spec.suspend, stall or state),
+        "Reconciling": (stall is None and not suspended, stall or state),
         "Stalled": _verdict(stall, state),
     }
-    risk = deadline_at_risk(stage, now)
     if stage.deadline is not None and (risk or stage.forecast):
         found["DeadlineAtRisk"] = _verdict(risk, Note("OnTrack", "The forecast meets it."))
     if stage.deadline is not None and now > stage.deadline and stage.ending is None:
@@ -40,9 +68,8 @@ def _of_live(stage: Stage, now: float) -> dict[str, Verdict]:
     return found
 
 
-def _of_ended(stage: Stage) -> dict[str, Verdict]:
-    assert stage.ending is not None
-    time, succeeded, reason, message = stage.ending
+def of_ended(ending: Ending, deadline: float | None, noun: str) -> dict[str, Verdict]:
+    time, succeeded, reason, message = ending
     note, brief = Note(reason, message), Note(reason, "")
     found = {
         "Complete": (succeeded, note if succeeded else brief),
@@ -51,18 +78,25 @@ def _of_ended(stage: Stage) -> dict[str, Verdict]:
         # Tools that follow kstatus take this, rather than Failed, to mean failure.
         "Stalled": (not succeeded, brief if succeeded else note),
     }
-    if stage.deadline is not None:
-        early = stage.deadline - time
+    if deadline is not None:
+        early = deadline - time
         when = f"{units.span(abs(early))} {'before' if early >= 0 else 'after'} the deadline"
         outcome = ("InTime" if early >= 0 else "Late") if succeeded else reason
-        met = Note(outcome, f"The stage {'succeeded' if succeeded else 'failed'} {when}.")
+        met = Note(outcome, f"The {noun} {'succeeded' if succeeded else 'failed'} {when}.")
         found["DeadlineMet"] = (succeeded and early >= 0, met)
         found["DeadlineAtRisk"] = (False, Note("Finished", ""))
     return found
 
 
 def deadline_at_risk(stage: Stage, now: float) -> Note | None:
-    deadline, forecast, obstacle = stage.deadline, stage.forecast, stage.plan.obstacle
+    unforecast = stage.deadline is not None and stage.forecast is None
+    return risk_of(stage, stage.plan.obstacle, stalled(stage) if unforecast else None, now, "stage")
+
+
+def risk_of(
+    stage: Subject, obstacle: Note | None, stall: Note | None, now: float, noun: str
+) -> Note | None:
+    deadline, forecast = stage.deadline, stage.forecast
     if deadline is None or stage.ending is not None:
         return None
     best = ""
@@ -71,15 +105,15 @@ def deadline_at_risk(stage: Stage, now: float) -> Note | None:
     if deadline <= stage.opened:
         return Note(
             "DeadlinePassed",
-            f"The deadline, {units.rfc3339(deadline)}, was already past when the stage was "
+            f"The deadline, {units.rfc3339(deadline)}, was already past when the {noun} was "
             f"{'created' if stage.opened == stage.created else 'reopened'}, "
             f"so nothing is rented for it.{best} Set a later one.",
         )
     if now > deadline:
         return Note("DeadlinePassed", f"The deadline has passed.{best}")
     if forecast is None or forecast.probability is None:
-        return stalled(stage) or obstacle
-    if forecast.probability >= stage.spec.confidence:
+        return stall or obstacle
+    if forecast.probability >= stage.confidence:
         return None
     chance = f"The chance of meeting the deadline is {units.percent(forecast.probability)}."
     if obstacle is not None:
@@ -126,18 +160,19 @@ def stalled(stage: Stage) -> Note | None:
     return troubles[0] if troubles else None if stage.workers else stage.plan.obstacle
 
 
-def announce_changes(stage: Stage, now: float) -> None:
+def announce(stage: Subject, risk: Note | None, exhausted: Note | None, now: float) -> None:
     """Leave an Event when a warning becomes true, and again only after it has been false."""
-    for kind, note in (
-        ("DeadlineAtRisk", deadline_at_risk(stage, now)),
-        ("BudgetExhausted", budget_exhausted(stage)),
-    ):
+    for kind, note in (("DeadlineAtRisk", risk), ("BudgetExhausted", exhausted)):
         if note is not None:
             stage.warn_once(now, Note(kind, note.message))
         elif kind != "DeadlineAtRisk" or _well_on_track(stage, now):
             if kind == "DeadlineAtRisk" and kind in stage.said and stage.active:
                 stage.announce(now, "OnTrack", "The forecast meets the deadline again.")
             stage.said.discard(kind)
+
+
+def announce_changes(stage: Stage, now: float) -> None:
+    announce(stage, deadline_at_risk(stage, now), budget_exhausted(stage), now)
     obstacle = stage.plan.obstacle
     if stage.active and stage.deadline is None and obstacle and not budget_exhausted(stage):
         stage.warn_once(now, obstacle)
@@ -156,9 +191,9 @@ def _failing(stage: Stage) -> Note | None:
     return Note("MembersFailing", message.strip())
 
 
-def _well_on_track(stage: Stage, now: float) -> bool:
+def _well_on_track(stage: Subject, now: float) -> bool:
     """A forecast that hovers about the line must not warn at each crossing."""
     if stage.deadline is None or now - stage.warned_at < (stage.deadline - stage.opened) / 3:
         return False
     probability = stage.forecast.probability if stage.forecast else None
-    return probability is not None and probability > (1 + stage.spec.confidence) / 2
+    return probability is not None and probability > (1 + stage.confidence) / 2

@@ -2,7 +2,7 @@
 
 import math
 
-from stretto.core import attempts, endings, grants, retries, workers
+from stretto.core import attempts, endings, grants, handover, retries
 from stretto.core.members import State
 from stretto.core.planning.plan import Pace
 from stretto.core.stage import Stage
@@ -149,8 +149,21 @@ def _awaits_retry(stage: Stage, worker: Worker, now: float) -> bool:
     return needed and wanted and retries.any_near(stage, now, worker.tariff.startup)
 
 
+def _awaits_namesake(stage: Stage, worker: Worker, now: float) -> bool:
+    """One free worker stays for members that another step lets go faster than a worker starts."""
+    if stage.expecting is None or stage.waiting or not stage.members.count(State.BLOCKED):
+        return False
+    patience = worker.tariff.startup
+    if abs(stage.expecting - now) >= patience or not worker.tariff.free or len(stage.idle) > 1:
+        return False
+    stage.wake_by(stage.expecting + patience + 1e-3)
+    return stage.active and not over_share(stage, worker)
+
+
 def _keep_or_release(stage: Stage, worker: Worker, now: float) -> None:
     if _next_in_line(stage, worker, now) or _awaits_retry(stage, worker, now):
+        return
+    if _awaits_namesake(stage, worker, now):
         return
     if worker.granted is None:
         useful_until = math.inf
@@ -160,8 +173,9 @@ def _keep_or_release(stage: Stage, worker: Worker, now: float) -> None:
         stage.wake_by(useful_until)
         return
     why = why_unneeded(stage, worker, now) if stage.active else None
-    workers.release(stage, worker, now, why)
-    if stage.waiting and now <= worker.lease.last_start:
+    wanted = now <= worker.lease.last_start
+    handover.retire(stage, worker, now, why)
+    if stage.waiting and wanted:
         stage.replan_by(now)
 
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from stretto.api import units
+from stretto.api.pool import Spread
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import admission, quorum, results
 from stretto.core.billing import Tariff
 from stretto.core.members import State
+from stretto.core.planning import evidence
 from stretto.core.stage import Ending, Stage
 
 # Pools that are applied together with a stage may be seen a moment after it.
@@ -46,12 +51,25 @@ def conclude(stage: Stage, now: float) -> None:
         stage.requests = []
         stage.announce(now, ending.reason, ending.message, warning=not ending.succeeded)
         stage.wake_by(now)
-        for name, runtime in stage.plan.runtimes.items():
+        for name, runtime in (_measured(stage) | dict(stage.plan.runtimes)).items():
             if pool := stage.pools.get(name):
                 pool.saw_runtime(stage.program, runtime, now)
 
 
-def expiry(resource: EnsembleStage) -> float | None:
+def _measured(stage: Stage) -> dict[str, Spread]:
+    """A stage with few members may end before any plan has seen one of them finish."""
+    found = {}
+    for name, use in stage.uses.items():
+        if whole := [timing for timing in use.timings if timing.whole]:
+            weights = stage.members.weights
+            seconds = [t.seconds * (t.speed or 1) / weights[t.member] for t in whole]
+            logs = np.log(np.maximum(seconds, evidence.SHORTEST))
+            median, sigma = float(np.exp(logs.mean())), float(logs.std())
+            found[name] = Spread(samples=len(whole), median_seconds=median, sigma=sigma)
+    return found
+
+
+def expiry(resource: EnsembleStage | EnsembleWorkflow) -> float | None:
     """When a finished stage is to be deleted. Not while an edit, such as a rerun, awaits."""
     status, ttl = resource.status, resource.spec.ttl_after_finished
     if ttl is None or status is None or status.completion_time is None:
@@ -84,6 +102,9 @@ def _finished(stage: Stage, now: float) -> Ending | None:
             )
         message = f"{failed} of {members.total} members failed. {quorum.shortfall(stage)}{first}"
         return Ending(now, False, "MembersFailed", message)
+    if not quorum.met(stage):
+        message = f"Earlier steps left {members.total} of {stage.design.total} members."
+        return Ending(now, False, "MembersLost", f"{message} {quorum.shortfall(stage)}".strip())
     what = "The member" if succeeded == 1 else f"All {succeeded} members"
     message = f"{what} succeeded in {units.span(now - stage.opened)}."
     return Ending(now, True, "MembersSucceeded", message)
@@ -98,24 +119,26 @@ def _quorate(stage: Stage, now: float) -> str:
 
 
 def _late(stage: Stage, now: float) -> Ending | None:
-    if stage.deadline is None or stage.spec.when_late == "Continue":
+    # A step's share of a workflow's time is no promise, so missing it is no failure.
+    deadline = stage.promised if stage.spec.when_late == "Fail" else stage.deadline
+    if deadline is None or stage.spec.when_late == "Continue":
         return None
     if not quorum.met(stage):
         stage.quorum_at = None
     elif stage.quorum_at is None:
         stage.quorum_at = now
-    if now < stage.deadline:
-        stage.wake_by(stage.deadline)
+    if now < deadline:
+        stage.wake_by(deadline)
         return None
     members = stage.members
-    left = sum(map(members.count, (State.WAITING, State.DELAYED, State.RUNNING)))
+    left = sum(map(members.count, (State.WAITING, State.DELAYED, State.BLOCKED, State.RUNNING)))
     if not left:
         return None
     if stage.spec.when_late == "StopAtQuorum":
         if stage.quorum_at is None:
             return None
         # A tick comes a moment after the deadline, which must not make the stage late.
-        time = max(stage.deadline, stage.quorum_at)
+        time = max(deadline, stage.quorum_at)
         message = f"{_quorate(stage, time)} The {left} unfinished are stopped, as the time is up."
         return Ending(time, True, "StoppedAtQuorum", message)
     message = (

@@ -8,8 +8,10 @@ from stretto.api.ledger import LedgerSpec
 from stretto.api.pool import WorkerPool
 from stretto.api.signals import SignalName
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.core.design import Design
-from stretto.core.planning.plan import Plan
+from stretto.core.planning.plan import Note, Plan
+from stretto.parameters.table import Table
 
 Outcome = Literal["succeeded", "failed", "cancelled", "lost"]
 
@@ -88,7 +90,7 @@ class SignalFailed(SignalEvent):
 
 @dataclass(frozen=True, slots=True)
 class StageEvent(Event):
-    """Something about one stage. It is ignored if the core does not know the stage or worker."""
+    """Something about one stage or workflow. It is ignored if that, or the worker, is unknown."""
 
     stage: str
 
@@ -109,6 +111,37 @@ class StageAdded(StageEvent):
 @dataclass(frozen=True, slots=True)
 class StageEdited(StageEvent):
     resource: EnsembleStage
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowAdded(StageEvent):
+    """Like `StageAdded`. The ledger has its steps' objects too. `designs` are by a step's path."""
+
+    resource: EnsembleWorkflow
+    ledger: Mapping[str, LedgerSpec] = field(default_factory=dict)
+    designs: Mapping[str, Design] = field(default_factory=dict)
+    namespace_labels: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WorkflowEdited(StageEvent):
+    resource: EnsembleWorkflow
+
+
+@dataclass(frozen=True, slots=True)
+class TableRead(StageEvent):
+    """A step's table, or why it cannot be had. Unless that is `final`, another answer follows."""
+
+    step: str
+    table: Table | Note
+    final: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class StepShown(StageEvent):
+    """The run with this UID is done, and its own ledger and EnsembleStage say so."""
+
+    step: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +212,11 @@ class WorkerConnected(WorkerEvent):
 
     running: tuple[tuple[AttemptId, float], ...] = ()
     ended: tuple["AttemptEnded", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerAssigned(WorkerEvent):
+    """The agent has turned to the step that has the worker now."""
 
 
 @dataclass(frozen=True, slots=True)

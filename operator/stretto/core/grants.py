@@ -19,12 +19,6 @@ _RENEWAL = 20.0
 SHUTDOWN = 1.0
 
 
-def spare_budget(stage: Stage) -> float:
-    if stage.spec.budget is None:
-        return math.inf
-    return max(stage.spec.budget - stage.committed, 0.0)
-
-
 def outlook_share(stage: Stage) -> float:
     return _OUTLOOK_SHARE / len(stage.workers)
 
@@ -35,14 +29,14 @@ def first_reservation(stage: Stage, pool: str, tariff: Tariff, cpu: float) -> fl
     if tariff.free and hours_left == math.inf:
         return None
     seconds = tariff.first_reservation
-    limit = min(tariff.affordable(spare_budget(stage)), hours_left * 3600 / cpu)
+    limit = min(tariff.affordable(stage.spare_budget), hours_left * 3600 / cpu)
     return seconds if seconds <= limit else 0.0
 
 
 def reserve(stage: Stage, worker: Worker, sign: int) -> None:
     """Enter a worker's grant in the books, or take it out."""
     if worker.granted is not None:
-        stage.committed += sign * worker.cost_of(worker.granted)
+        stage.committed += sign * (worker.cost_of(worker.granted) - worker.carried)
         if pool := stage.pools.get(worker.pool):
             pool.core_hours_reserved += sign * worker.granted * worker.cpu / 3600
 
@@ -52,7 +46,7 @@ def reach(stage: Stage, worker: Worker, now: float, share: float = 1.0) -> float
     if worker.granted is None:
         return math.inf
     pool = stage.pools.get(worker.pool)
-    by_budget = worker.affordable(worker.cost_of(worker.granted) + share * spare_budget(stage))
+    by_budget = worker.affordable(worker.cost_of(worker.granted) + share * stage.spare_budget)
     hours_left = pool.core_hours_left if pool else math.inf
     by_allocation = worker.granted + share * hours_left * 3600 / worker.cpu
     return worker.billed_from(now) + max(min(by_budget, by_allocation), worker.granted)
@@ -75,7 +69,7 @@ def extend(stage: Stage, worker: Worker, until: float, now: float) -> None:
 
 
 def tell(stage: Stage, worker: Worker, now: float) -> None:
-    if worker.usable:
+    if worker.connected and worker.released is None:
         until = None if worker.granted is None else worker.grant_end(now) - SHUTDOWN
         stage.out.append(GrantTime(stage.uid, worker.name, until))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stretto.api.members import TableSource
 from stretto.core.events import AttemptId
 from stretto.core.planning.snapshot import Snapshot
 
@@ -28,6 +29,14 @@ class Announce(Instruction):
 
 
 @dataclass(frozen=True, slots=True)
+class ReadTable(Instruction):
+    """For the step with this path. Answer with `TableRead`."""
+
+    step: str
+    source: TableSource
+
+
+@dataclass(frozen=True, slots=True)
 class StartAttempt(Instruction):
     worker: str
     attempt: AttemptId
@@ -51,6 +60,13 @@ class RequestWorker(Recorded):
     worker: str
     pool: str
     first_grant: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Recorded):
+    """Tell the worker of the step that has it now, and answer with `WorkerAssigned`."""
+
+    worker: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,29 @@ class Rerun(NamedTuple):
     time: float
 
 
+class LeftOut(NamedTuple):
+    """Members that an earlier step of the workflow has lost."""
+
+    members: list[int]
+
+
+class StepRecord(NamedTuple):
+    """A run of a workflow's step."""
+
+    step: str
+    cycles: list[int]
+    stage: str
+    store_path: str
+    start: float
+    end: float | None
+    # The deadline that it last had.
+    share: float | None
+    total: int
+    succeeded: int
+    failed: int
+    cost: float
+
+
 class WorkerRecord(NamedTuple):
     name: str
     pool: str
@@ -71,7 +94,16 @@ class ForecastRecord(NamedTuple):
     spent: float
 
 
-Record = AttemptRecord | Revocation | Rerun | WorkerRecord | Decision | ForecastRecord
+Record = (
+    AttemptRecord
+    | Revocation
+    | Rerun
+    | LeftOut
+    | StepRecord
+    | WorkerRecord
+    | Decision
+    | ForecastRecord
+)
 
 
 @dataclass
@@ -95,6 +127,8 @@ class Trace:
     attempts: list[AttemptRecord]
     decisions: list[Decision]
     forecasts: list[ForecastRecord]
+    steps: list[StepRecord] = field(default_factory=list)
+    """Of a workflow, in the order of their start."""
 
     @property
     def cost(self) -> float:

@@ -10,7 +10,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from stretto.api.ledger import LedgerSpec, chunk_name, head_name
 from stretto.core.billing import Meter, Tariff
@@ -19,9 +19,12 @@ from stretto.core.journal import (
     AttemptRecord,
     Decision,
     ForecastRecord,
+    Journal,
+    LeftOut,
     Record,
     Rerun,
     Revocation,
+    StepRecord,
     Trace,
     WorkerRecord,
 )
@@ -37,6 +40,8 @@ _KINDS: dict[str, Any] = {
     "a": AttemptRecord,
     "r": Revocation,
     "n": Rerun,
+    "l": LeftOut,
+    "s": StepRecord,
     "w": WorkerRecord,
     "d": Decision,
     "f": ForecastRecord,
@@ -44,12 +49,23 @@ _KINDS: dict[str, Any] = {
 _TAGS = {kind: tag for tag, kind in _KINDS.items()}
 _WORKER_FIELDS = (
     *("name", "pool", "cpu", "slots", "cores", "lifetime"),
-    *("requested", "granted", "placed", "ready", "released", "pod"),
+    *("requested", "granted", "placed", "ready", "released", "pod", "since"),
 )
 
 
 class UnreadableLedgerError(Exception):
     """The ledger is damaged, or from a newer release. It must be left as it is."""
+
+
+class Draft(NamedTuple):
+    """One journal's part in a write."""
+
+    uid: str
+    journal: Journal
+    head: dict[str, Any]
+    chunks: dict[str, LedgerSpec]
+    # How many of the oldest records the new chunks take.
+    sealed: int
 
 
 @dataclass(frozen=True)
@@ -58,19 +74,30 @@ class Write:
 
     revision: int
     head: LedgerSpec
-    chunks: dict[str, LedgerSpec]
-    # Of the chunks that take the oldest `sealed` records, and of those that hold the table.
-    digests: list[str]
-    sealed: int
-    table: list[str]
+    drafts: list[Draft]
+
+    @property
+    def chunks(self) -> dict[str, LedgerSpec]:
+        return {name: chunk for each in self.drafts for name, chunk in each.chunks.items()}
+
+    def commit(self) -> None:
+        """Forget the records that are now safe in chunks."""
+        for _, journal, head, _, sealed in self.drafts:
+            journal.chunks, journal.table = head["chunks"], head["table"]
+            del journal.tail[:sealed]
 
 
 def prepare(stage: Stage, now: float, packed: list[LedgerSpec] | None = None) -> Write:
     """`packed` is `unwritten_table(stage)`, for a caller that cannot wait for a large one."""
-    *full, rest = _batches(stage.journal.tail)
-    sealed = [_pack(_rows(batch)) for batch in full]
-    parts = unwritten_table(stage) if packed is None else packed
-    digests, table = list(map(_digest, sealed)), stage.journal.table or list(map(_digest, parts))
+    drafted = draft_stage(stage, now, packed)
+    return Write(stage.revision, pack(drafted.head), [drafted])
+
+
+def draft_stage(
+    stage: Stage, now: float, packed: list[LedgerSpec] | None, share: float = 1.0
+) -> Draft:
+    table = unwritten_table(stage) if packed is None else packed
+    drafted = draft(stage.uid, stage.journal, table, share)
     head = {
         "time": now,
         "created": stage.created,
@@ -80,23 +107,32 @@ def prepare(stage: Stage, now: float, packed: list[LedgerSpec] | None = None) ->
         "deadline": stage.deadline,
         "ending": stage.ending,
         "workersRequested": stage.workers_requested,
-        "workers": [_worker_row(worker) for worker in stage.workers.values()],
+        "workers": worker_rows(stage),
         "unpublished": list(stage.unpublished.values()),
         "said": sorted(stage.said),
-        "chunks": stage.journal.chunks + digests,
-        "table": table,
+    }
+    return drafted._replace(head=head | drafted.head)
+
+
+def draft(uid: str, journal: Journal, table: list[LedgerSpec], share: float) -> Draft:
+    """`share` is how much of an object its newest records may take."""
+    *full, rest = _batches(journal.tail, share)
+    sealed = [pack(_rows(batch)) for batch in full]
+    head = {
+        "chunks": journal.chunks + list(map(_digest, sealed)),
+        "table": journal.table or list(map(_digest, table)),
         "records": _rows(rest),
     }
-    chunks = {chunk_name(stage.uid, _digest(chunk)): chunk for chunk in (*parts, *sealed)}
-    return Write(stage.revision, _pack(head), chunks, digests, sum(map(len, full)), table)
+    chunks = {chunk_name(uid, _digest(chunk)): chunk for chunk in (*table, *sealed)}
+    return Draft(uid, journal, head, chunks, sum(map(len, full)))
 
 
-def _batches(records: list[Record]) -> Iterator[list[Record]]:
+def _batches(records: list[Record], share: float) -> Iterator[list[Record]]:
     """The full ones, and then what is left over, even if that is nothing."""
     first = size = 0
     for end, record in enumerate(records, 1):
         size += len(record.summary or "") if isinstance(record, AttemptRecord) else 0
-        if end - first >= _CHUNK_RECORDS or size >= _CHUNK_CHARACTERS:
+        if end - first >= share * _CHUNK_RECORDS or size >= share * _CHUNK_CHARACTERS:
             yield records[first:end]
             first, size = end, 0
     yield records[first:]
@@ -108,26 +144,22 @@ def unwritten_table(stage: Stage) -> list[LedgerSpec]:
         return []
     text = json.dumps([table.names, table.rows], separators=(",", ":"), ensure_ascii=False)
     starts = range(0, len(text), _CHUNK_CHARACTERS)
-    return [_pack(text[start : start + _CHUNK_CHARACTERS]) for start in starts]
+    return [pack(text[start : start + _CHUNK_CHARACTERS]) for start in starts]
 
 
 def _digest(chunk: LedgerSpec) -> str:
     return hashlib.sha256(chunk.data.encode()).hexdigest()[:16]
 
 
-def commit(stage: Stage, write: Write) -> None:
-    """Forget the records that are now safe in chunks."""
-    stage.journal.chunks += write.digests
-    stage.journal.table = write.table
-    del stage.journal.tail[: write.sealed]
-
-
 class Stored:
     """A ledger as it was read back."""
 
-    def __init__(self, uid: str, objects: Mapping[str, LedgerSpec]) -> None:
+    def __init__(
+        self, uid: str, objects: Mapping[str, LedgerSpec], head: dict[str, Any] | None = None
+    ) -> None:
+        """`head` is for a step, whose head is part of its workflow's."""
         self._uid, self._objects = uid, objects
-        head = self._unpack(head_name(uid))
+        head = head or self._unpack(head_name(uid))
         # Format 1 had no tables and no reruns, and its records lack fields that have defaults.
         self.head: dict[str, Any] = {"opened": head["created"], "rerun": 0, "table": []} | head
 
@@ -148,15 +180,7 @@ class Stored:
         yield from self.tail()
 
     def workers(self) -> list[Worker]:
-        return [
-            Worker(
-                **{name: row.get(name) for name in _WORKER_FIELDS},
-                tariff=Tariff(*row["tariff"]),
-                meter=_meter(row.get("meter")),
-                running={AttemptId(*key): Attempt(start) for key, start in row["running"]},
-            )
-            for row in self.head["workers"]
-        ]
+        return workers(self.head["workers"])
 
     def trace(self) -> Trace:
         head = self.head
@@ -191,13 +215,32 @@ def trace(
         [record for record in records if isinstance(record, AttemptRecord)],
         [record for record in records if isinstance(record, Decision)],
         [record for record in records if isinstance(record, ForecastRecord)],
+        sorted((r for r in records if isinstance(r, StepRecord)), key=lambda step: step.start),
     )
+
+
+def workers(rows: list[Any]) -> list[Worker]:
+    return [
+        Worker(
+            **{name: row.get(name) for name in _WORKER_FIELDS},
+            tariff=Tariff(*row["tariff"]),
+            meter=_meter(row.get("meter")),
+            carried=row.get("carried", 0.0),
+            running={AttemptId(*key): Attempt(start) for key, start in row["running"]},
+        )
+        for row in rows
+    ]
+
+
+def worker_rows(stage: Stage) -> list[dict[str, Any]]:
+    return [_worker_row(worker) for worker in stage.workers.values()]
 
 
 def _worker_row(worker: Worker) -> dict[str, Any]:
     return {name: getattr(worker, name) for name in _WORKER_FIELDS} | {
         "tariff": worker.tariff,
         "meter": worker.meter,
+        "carried": worker.carried,
         "running": [(key, attempt.start) for key, attempt in worker.running.items()],
     }
 
@@ -218,6 +261,6 @@ def _record(row: list[Any]) -> Record:
     return record
 
 
-def _pack(value: object) -> LedgerSpec:
+def pack(value: object) -> LedgerSpec:
     data = zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
     return LedgerSpec(format=FORMAT, data=base64.b64encode(data).decode())

@@ -1,7 +1,7 @@
 """The state of every member, in a few bytes each, and the queue of those that wait."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -16,7 +16,8 @@ class State(IntEnum):
     SUCCEEDED = 3
     FAILED = 4
     DELAYED = 5  # it waits out a retryDelay
-    LEFT_OUT = 6  # by `only`
+    LEFT_OUT = 6  # by `only`, or since an earlier step lost it
+    BLOCKED = 7  # it waits for its namesake in another step
 
 
 class Members:
@@ -67,6 +68,12 @@ class Members:
         self._queue[place] = state is State.WAITING
         if state is State.WAITING:
             self._head = min(self._head, place)
+
+    def leave_out(self, members: Iterable[int]) -> None:
+        for member in members:
+            self.set(member, State.LEFT_OUT)
+        self.chosen = np.flatnonzero(np.frombuffer(self._states, dtype=np.uint8) != State.LEFT_OUT)
+        self.total = len(self.chosen)
 
     def having(self, state: State) -> Ints:
         return np.flatnonzero(np.frombuffer(self._states, dtype=np.uint8) == state)

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 
 from stretto.api import units
-from stretto.core import attempts, dispatching, grants, retries, workers
+from stretto.core import attempts, dispatching, grants, handover, retries, workers
 from stretto.core.billing import Tariff
 from stretto.core.events import Failure, PlanMade
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
-from stretto.core.planning.plan import Lease, Note, Outlook, Plan
+from stretto.core.planning.plan import Lease, Note, Outlook, Plan, Request
+from stretto.core.pool import Pool
 from stretto.core.signals import capacity
 from stretto.core.stage import Stage
 from stretto.core.views import may_rent, snapshot
@@ -99,26 +100,41 @@ def place_requests(stage: Stage, now: float) -> None:
     remaining = []
     for request in stage.requests:
         pool, count = stage.pools.get(request.pool), request.workers
-        if pool is None or not stage.active or not (stage.waiting or stage.orphans):
+        if pool is None or not stage.active or not stage.wants_workers:
             continue
         # The plan may be older than an edit that took the deadline and the budget away.
         if not (may_rent(stage) or Tariff.of(pool.resource.spec).free):
             continue
-        room = min(
-            pool.resource.spec.max_workers - pool.workers,
-            pool.shares.get(stage.uid, 0) - stage.uses[request.pool].kept,
-            capacity.room_for_requests(stage, pool, now),
-        )
-        while count and room > 0 and workers.request(stage, request.pool, request.lease, now):
-            count, room = count - 1, room - 1
-            added[request.pool] += 1
-        if count:
+        while count and owed(stage, pool) > 0 and handover.take(stage, request, now):
+            count -= 1
+        new = ask(stage, request._replace(workers=count), now)
+        added[request.pool] += new
+        if count := count - new:
             remaining.append(request._replace(workers=count))
     stage.requests = remaining
-    for name, count in added.items():
+    for name, count in (+added).items():
         reason, why = stage.plan.reasons[name]
         stage.announce(now, reason, f"Added {count} worker{'s' * (count > 1)} on {name}: {why}")
         stage.wake_by(now)
+
+
+def ask(stage: Stage, request: Request, now: float) -> int:
+    """Returns how many new workers the pool had room for, and the stage the means."""
+    pool, added = stage.pools[request.pool], 0
+    most = min(
+        request.workers,
+        pool.resource.spec.max_workers - pool.workers,
+        owed(stage, pool),
+        capacity.room_for_requests(stage, pool, now),
+    )
+    while added < most and workers.request(stage, request.pool, request.lease, now):
+        added += 1
+    return added
+
+
+def owed(stage: Stage, pool: Pool) -> int:
+    """How many more workers its share of the pool has room for."""
+    return pool.shares.get(stage.uid, 0) - stage.uses[pool.resource.metadata.name].kept
 
 
 def report_releases(stage: Stage, now: float) -> None:
@@ -141,11 +157,11 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
     if worker.released is not None:
         if _due(stage, max(worker.released, stage.resumed) + workers.LEAVING, now):
             workers.close(stage, worker, now)
-    elif not stage.active:
+    elif not stage.keeps_workers:
         # Results that are already won are still published.
         attempts.publish_orphans(stage, worker)
         if not worker.publishing:
-            workers.release(stage, worker, now)
+            handover.retire(stage, worker, now)
     elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):
         _cut(stage, worker, now)
     elif not grants.renew(stage, worker, now):
@@ -171,9 +187,9 @@ def _due(stage: Stage, time: float, now: float) -> bool:
 
 
 def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
-    unwanted = worker.lease.last_start < worker.requested or not (stage.waiting or stage.orphans)
+    unwanted = worker.lease.last_start < worker.requested or not stage.wants_workers
     if unwanted or dispatching.over_share(stage, worker):
-        workers.release(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
+        handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
         return
     pool = stage.pools[worker.pool]
     usual = max(worker.tariff.startup, pool.startup.median_seconds if pool.startup else 0)

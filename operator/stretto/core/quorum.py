@@ -10,8 +10,9 @@ from stretto.core.stage import Stage
 def needed(stage: Stage) -> int:
     quorum, total = stage.spec.quorum, stage.members.total
     if isinstance(quorum, str):
-        return math.ceil(total * Fraction(quorum.removesuffix("%")) / 100)
-    return min(quorum or total, total)
+        return max(math.ceil(total * Fraction(quorum.removesuffix("%")) / 100), 1)
+    # A count stands however many members earlier steps have lost.
+    return min(quorum, stage.design.total) if quorum else max(total, 1)
 
 
 def met(stage: Stage) -> bool:

@@ -5,17 +5,26 @@ from collections.abc import Iterable
 from stretto.core import attempts, reruns, results, workers
 from stretto.core.events import AttemptId
 from stretto.core.instructions import ReleaseWorker
-from stretto.core.journal import AttemptRecord, Journal, Record, Rerun, Revocation, WorkerRecord
+from stretto.core.journal import (
+    AttemptRecord,
+    Journal,
+    LeftOut,
+    Record,
+    Rerun,
+    Revocation,
+    WorkerRecord,
+)
 from stretto.core.ledger import Stored
 from stretto.core.members import State
 from stretto.core.stage import Ending, Stage, Winner
+from stretto.core.worker import Worker
 
 # How long dispatch waits for the workers of a previous operator to reconnect.
 RECONNECTION = 10.0
 
 
 def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float) -> None:
-    head = stored.head
+    head, left_out = stored.head, []
     for record in records:
         stage.tally.add(record)
         if isinstance(record, AttemptRecord):
@@ -24,9 +33,13 @@ def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float)
             results.count_revocation(stage, record)
         elif isinstance(record, Rerun):
             reruns.give_retries_back(stage)
+        elif isinstance(record, LeftOut):
+            left_out += record.members
         elif isinstance(record, WorkerRecord):
             stage.uses[record.pool].cost_of_ended += record.cost
             stage.committed += record.cost
+    if left_out:
+        stage.members.leave_out(left_out)
     stage.journal = Journal(head["chunks"], stored.tail(), head["table"])
     stage.rerun, stage.opened = head["rerun"], head["opened"]
     stage.deadline = stage.spec.deadline_time(stage.opened)
@@ -41,8 +54,11 @@ def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float)
     for member in stage.members.having(State.PUBLISHING).tolist():
         if member not in stage.unpublished:
             stage.members.set(member, State.SUCCEEDED)
+    restore_workers(stage, stored.workers(), now)
 
-    for worker in stored.workers():
+
+def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
+    for worker in stored:
         running, worker.running = worker.running, {}
         workers.enrol(stage, worker)
         for key, attempt in running.items():

@@ -38,7 +38,7 @@ def _reprice(stage: Stage, worker: Worker, price: float, now: float) -> bool:
     assert worker.granted is not None
     # Time far ahead is given up rather than paid for: the money may be better spent elsewhere.
     share = 1.0 if worker.ready is None else grants.outlook_share(stage)
-    funds = worker.cost_of(worker.granted) + share * grants.spare_budget(stage)
+    funds = worker.cost_of(worker.granted) + share * stage.spare_budget
     grants.reserve(stage, worker, -1)
     meter, held = worker.meter or Meter(worker.tariff.per_hour), worker.held(now)
     worker.meter = meter.marked(worker.tariff, held or 0.0)

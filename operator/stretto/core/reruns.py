@@ -17,7 +17,7 @@ def consider(stage: Stage, now: float) -> None:
     members = stage.members
     held = members.count(State.FAILED) + members.count(State.DELAYED)
     again = members.total - members.won if stage.ending is not None else held
-    if not again:
+    if not again and (stage.ending is None or stage.ending.succeeded):
         return
     stage.record(Rerun(now))
     give_retries_back(stage)

@@ -1,14 +1,18 @@
 """What an ended attempt means for its member. Recovery replays the journal through this too."""
 
+from collections.abc import Iterable
+
 from stretto.api.status import MemberFailure
 from stretto.core import retries
 from stretto.core.events import Failure
-from stretto.core.journal import AttemptRecord, Revocation
+from stretto.core.journal import AttemptRecord, LeftOut, Record, Revocation
 from stretto.core.members import State
+from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import Timing
 from stretto.core.stage import Stage
 
 _FAILURES_SHOWN = 10
+_LEFT_OUT_PER_RECORD = 200
 _NOT_RETRIED = {"CannotStart", "BadInput"}
 
 
@@ -29,6 +33,7 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
         use.timings.append(timing)
     if record.outcome == "succeeded":
         stage.summary_bytes += len(record.summary or "")
+        stage.summaries = _with(stage.summaries, record)
         use.succeeded += 1
         use.setbacks = 0
         stage.members.set(member, State.PUBLISHING)
@@ -38,7 +43,38 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
 
 def count_revocation(stage: Stage, record: Revocation) -> None:
     stage.uses[record.pool].succeeded -= 1
+    stage.summaries = _with(stage.summaries, record)
     _retry_or_fail(stage, record)
+
+
+def summaries(records: Iterable[Record]) -> dict[int, str] | None:
+    """Of the members that succeeded; None if the ledger had no room for all."""
+    found: dict[int, str] | None = {}
+    for record in records:
+        if isinstance(record, AttemptRecord | Revocation):
+            found = _with(found, record)
+    return found
+
+
+def _with(
+    found: dict[int, str] | None, record: AttemptRecord | Revocation
+) -> dict[int, str] | None:
+    if found is None:
+        return None
+    if isinstance(record, Revocation):
+        found.pop(record.member, None)
+    elif record.summary_dropped:
+        return None
+    elif record.outcome == "succeeded" and not record.benchmark:
+        found[record.member] = record.summary or "{}"
+    return found
+
+
+def leave_out(stage: Stage, members: Ints) -> None:
+    for first in range(0, len(members), _LEFT_OUT_PER_RECORD):
+        stage.record(LeftOut(members[first : first + _LEFT_OUT_PER_RECORD].tolist()))
+    if len(members):
+        stage.members.leave_out(members.tolist())
 
 
 def is_final(stage: Stage, member: int, failure: Failure | None) -> bool:

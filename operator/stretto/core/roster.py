@@ -1,6 +1,5 @@
 """What a stage's ledger says of each member, for those who ask from outside."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Final, Literal, NamedTuple
@@ -71,12 +70,12 @@ class Roster:
         }
 
     def rows(self) -> Iterator[Row]:
-        return map(self._row, self.design.indexes())
+        return map(self._row, self._members.chosen.tolist())
 
     def member(self, index: int) -> Row | None:
-        spans = self.design.chosen
-        span = spans[bisect_right(spans, index, key=lambda span: span.start) - 1]
-        return self._row(index) if index in span else None
+        members = self._members
+        takes_part = 0 <= index < members.size and members.state(index) is not State.LEFT_OUT
+        return self._row(index) if takes_part else None
 
     def _row(self, index: int) -> Row:
         state, attempts = _WORDS[self._members.state(index)], self._attempts.get(index, [])

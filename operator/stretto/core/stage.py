@@ -4,17 +4,18 @@ import hashlib
 import json
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stretto.api.base import Condition
+from stretto.api.base import Condition, Metadata
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.status import MemberFailure
+from stretto.core import sharing
 from stretto.core.design import Design
 from stretto.core.events import AttemptId
 from stretto.core.instructions import Announce, Instruction
-from stretto.core.journal import Decision, ForecastRecord, Journal, Record
+from stretto.core.journal import Decision, ForecastRecord, Journal, Record, WorkerRecord
 from stretto.core.members import Members, State
 from stretto.core.planning.plan import Note, Plan, Request
 from stretto.core.planning.snapshot import Timing
@@ -78,7 +79,7 @@ class Stage:
         self.rerun = resource.spec.rerun or 0
         self.started = self.resumed = now
         self.deadline = resource.spec.deadline_time(self.created)
-        self.program = _program(resource)
+        self.program = program(resource.metadata.namespace, resource.spec)
         self.design = design
 
         self.members = Members(design.size, design.weights, design.chosen, design.required)
@@ -86,6 +87,10 @@ class Stage:
         self.delays: list[Delay] = []  # a heap
         self.quorum_at: float | None = None
         self.summary_bytes = 0
+        self.summaries: dict[int, str] | None = None
+        """By member, if they are wanted and the ledger has them all."""
+        self.expecting: float | None = None
+        """When a member that is blocked will probably be let go."""
         self.unpublished: dict[int, Winner] = {}
         self.orphans: set[int] = set()  # unpublished, and no worker has been asked to
         self.suspects: set[int] = set()  # one of them killed a worker, so each runs alone
@@ -95,6 +100,8 @@ class Stage:
 
         self.workers: dict[str, Worker] = {}
         self.workers_requested = 0
+        self.bench: Stage | None = None
+        """In a workflow: where it finds workers, and leaves them."""
         self.idle: dict[str, Worker] = {}  # those with a free slot
         self.awaited: set[str] = set()  # those yet to reconnect after a restart
         self.let_go: Counter[tuple[str, str]] = Counter()  # by pool and cause, not yet announced
@@ -133,8 +140,59 @@ class Stage:
 
     @property
     def store_path(self) -> str:
-        metadata = self.resource.metadata
-        return f"{metadata.namespace}/{metadata.name}/{self.uid.replace('-', '')[:12]}"
+        return store_path(self.resource.metadata, self.uid)
+
+    @property
+    def owner(self) -> str:
+        """The UID of what owns its workers."""
+        return self.uid
+
+    def holders(self) -> Iterator["Stage"]:
+        yield self
+
+    def holder(self, worker: str) -> "Stage | None":
+        return self if worker in self.workers else None
+
+    @property
+    def pod(self) -> EnsembleStageSpec:
+        """What its workers' pods are built from."""
+        return self.spec
+
+    @property
+    def budget(self) -> float | None:
+        """What it may plan to cost."""
+        return self.spec.budget
+
+    @property
+    def spare_budget(self) -> float:
+        """What is neither spent nor promised to a worker."""
+        return math.inf if self.spec.budget is None else max(self.spec.budget - self.committed, 0.0)
+
+    @property
+    def asked_to_spend(self) -> bool:
+        return self.spec.budget is not None or (self.deadline or -math.inf) > self.opened
+
+    @property
+    def confidence(self) -> float:
+        return self.spec.confidence
+
+    @property
+    def promised(self) -> float | None:
+        """The deadline that its spec names."""
+        return self.deadline
+
+    @property
+    def due(self) -> float:
+        """Its place in the queue for a pool."""
+        return self.opened + sharing.PATIENCE if self.deadline is None else self.deadline
+
+    @property
+    def keeps_workers(self) -> bool:
+        return self.active
+
+    @property
+    def wants_workers(self) -> bool:
+        return bool(self.waiting or self.orphans)
 
     @property
     def active(self) -> bool:
@@ -152,6 +210,13 @@ class Stage:
     def cost(self, now: float) -> float:
         ended = sum(use.cost_of_ended for use in self.uses.values())
         return ended + sum(worker.cost(now) for worker in self.workers.values())
+
+    def number_worker(self) -> int:
+        self.workers_requested += 1
+        return self.workers_requested - 1
+
+    def remember_worker(self, whole_life: WorkerRecord) -> None:
+        """A worker is gone. Its record is enough, unless it has served others too."""
 
     def record(self, record: Record) -> None:
         self.journal.tail.append(record)
@@ -176,11 +241,14 @@ class Stage:
         self.replan_at = min(self.replan_at, time)
 
 
-def _program(resource: EnsembleStage) -> str:
+def store_path(metadata: Metadata, uid: str) -> str:
+    return f"{metadata.namespace}/{metadata.name}/{uid.replace('-', '')[:12]}"
+
+
+def program(namespace: str, spec: EnsembleStageSpec) -> str:
     """Stages that run the same thing share what they learn of its runtime."""
-    spec = resource.spec
     template = spec.template.model_dump(exclude={"memory", "disk"}, exclude_defaults=True)
     # One command takes a second or a day, depending on its input.
     inputs = [given.manifest() for given in spec.inputs]
-    text = json.dumps([resource.metadata.namespace, template, *inputs], sort_keys=True)
+    text = json.dumps([namespace, template, *inputs], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -6,41 +6,52 @@ from stretto.api import units
 from stretto.api.base import Condition
 from stretto.api.status import EnsembleStageStatus, Forecast, MemberCounts, Phase, PoolUse
 from stretto.core import conditions
+from stretto.core.conditions import Verdict
+from stretto.core.journal import ForecastRecord
 from stretto.core.members import State
-from stretto.core.stage import Stage
+from stretto.core.planning.plan import Outlook
+from stretto.core.stage import Ending, Stage
 
 _DIGITS = 6
 
 
 def status(stage: Stage, now: float) -> EnsembleStageStatus:
-    count = stage.members.count
+    generation, budget = stage.resource.metadata.generation, stage.spec.budget
+    stage.conditions = stamped(conditions.verdicts(stage, now), stage.conditions, generation, now)
+    expected = stage.forecast if stage.active else None
+    ahead = outlook(stage.ending, expected, stage.deadline, stage.cost(now))
     return EnsembleStageStatus(
-        observed_generation=stage.resource.metadata.generation,
+        observed_generation=generation,
         rerun=stage.rerun or None,
         phase=_phase(stage),
-        members=MemberCounts(
-            total=stage.members.total,
-            waiting=count(State.WAITING) + count(State.DELAYED),
-            running=count(State.RUNNING) + count(State.PUBLISHING),
-            succeeded=count(State.SUCCEEDED),
-            failed=count(State.FAILED),
-        ),
+        members=member_counts(stage),
         workers=len(stage.workers),
         failures=list(stage.failures),
         store_path=stage.store_path,
         start_time=units.rfc3339(stage.started),
         completion_time=units.rfc3339(stage.ending.time) if stage.ending and stage.done else None,
         deadline=None if stage.deadline is None else units.rfc3339(stage.deadline),
-        forecast=_forecast(stage, now),
-        cost=_money(stage, stage.cost(now)),
+        forecast=forecast(ahead, budget),
+        cost=money(stage.cost(now), budget),
         pools=_pools(stage, now),
-        conditions=_conditions(stage, now),
+        conditions=list(stage.conditions.values()),
     )
 
 
-def _money(stage: Stage, amount: float) -> float:
+def member_counts(stage: Stage) -> MemberCounts:
+    count = stage.members.count
+    return MemberCounts(
+        total=stage.members.total,
+        waiting=count(State.WAITING) + count(State.DELAYED) + count(State.BLOCKED),
+        running=count(State.RUNNING) + count(State.PUBLISHING),
+        succeeded=count(State.SUCCEEDED),
+        failed=count(State.FAILED),
+    )
+
+
+def money(amount: float, budget: float | None) -> float:
     """Rounded for reading, but never up and over a budget that it is within."""
-    rounded, budget = round(amount, _DIGITS), stage.spec.budget
+    rounded = round(amount, _DIGITS)
     return budget if budget is not None and amount - 1e-9 <= budget < rounded else rounded
 
 
@@ -49,27 +60,30 @@ def _phase(stage: Stage) -> Phase:
         return "Succeeded" if stage.ending.succeeded else "Failed"
     if stage.spec.suspend and stage.ending is None:
         return "Suspended"
-    if stage.waiting < stage.members.total or any(use.timings for use in stage.uses.values()):
+    unbegun = stage.waiting + stage.members.count(State.BLOCKED)
+    if unbegun < stage.members.total or any(use.timings for use in stage.uses.values()):
         return "Running"
     return "Benchmarking" if any(stage.benchmarks_started.values()) else "Pending"
 
 
-def _forecast(stage: Stage, now: float) -> Forecast | None:
-    if stage.ending is not None:
-        if not stage.ending.succeeded:
-            return None
-        finish = bound = stage.ending.time
-        probability = None if stage.deadline is None else float(finish <= stage.deadline)
-        cost = stage.cost(now)
-    elif stage.forecast is not None and stage.active:
-        _, finish, bound, probability, cost, _ = stage.forecast
-    else:
+def outlook(
+    ending: Ending | None, expected: ForecastRecord | None, deadline: float | None, cost: float
+) -> Outlook | None:
+    if ending is None:
+        return Outlook(*expected[1:5]) if expected else None
+    probability = None if deadline is None else float(ending.time <= deadline)
+    return Outlook(ending.time, ending.time, probability, cost) if ending.succeeded else None
+
+
+def forecast(ahead: Outlook | None, budget: float | None) -> Forecast | None:
+    if ahead is None:
         return None
+    finish, bound, probability, cost = ahead
     return Forecast(
         finish_time=units.rfc3339(finish),
         finish_time_bound=units.rfc3339(bound),
         deadline_probability=None if probability is None else round(probability, 3),
-        cost=_money(stage, cost),
+        cost=money(cost, budget),
     )
 
 
@@ -82,19 +96,21 @@ def _pools(stage: Stage, now: float) -> list[PoolUse]:
             name=name,
             workers=use.workers,
             succeeded=use.succeeded,
-            cost=_money(stage, use.cost_of_ended + accruing[name]),
+            cost=money(use.cost_of_ended + accruing[name], stage.spec.budget),
         )
         for name, use in sorted(stage.uses.items())
     ]
 
 
-def _conditions(stage: Stage, now: float) -> list[Condition]:
+def stamped(
+    verdicts: dict[str, Verdict], before: dict[str, Condition], generation: int, now: float
+) -> dict[str, Condition]:
     """The conditions as they are now. Each one's transition time is kept until it flips."""
-    before, stage.conditions = stage.conditions, {}
-    for kind, (holds, (reason, message)) in conditions.verdicts(stage, now).items():
+    found = {}
+    for kind, (holds, (reason, message)) in verdicts.items():
         old = before.get(kind)
         unchanged = old is not None and (old.status == "True") == holds
-        stage.conditions[kind] = Condition(
+        found[kind] = Condition(
             type=kind,
             status="True" if holds else "False",
             reason=reason,
@@ -102,6 +118,6 @@ def _conditions(stage: Stage, now: float) -> list[Condition]:
             last_transition_time=old.last_transition_time
             if old and unchanged
             else units.rfc3339(now),
-            observed_generation=stage.resource.metadata.generation,
+            observed_generation=generation,
         )
-    return list(stage.conditions.values())
+    return found

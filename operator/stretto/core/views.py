@@ -26,29 +26,27 @@ def usable_pools(stage: Stage) -> list[str]:
 
 
 def claim(stage: Stage, workers: int) -> sharing.Claim:
-    due = stage.opened + sharing.PATIENCE if stage.deadline is None else stage.deadline
-    return sharing.Claim(due, stage.opened, workers)
+    return sharing.Claim(stage.due, stage.opened, workers)
 
 
 def may_rent(stage: Stage) -> bool:
     """Stretto never spends unasked: neither with no deadline or budget, nor on a hopeless stage."""
-    asked = stage.spec.budget is not None or (stage.deadline or -math.inf) > stage.opened
-    return asked and not endings.all_failing(stage)
+    return stage.asked_to_spend and not endings.all_failing(stage)
 
 
 def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
     spec, names = stage.spec, usable_pools(stage)
     kept = [w for w in stage.workers.values() if w.released is None and w.pool in names]
     spent = stage.cost(now)
-    budget_left = math.inf if spec.budget is None else max(spec.budget - spent, 0.0)
+    budget_left = math.inf if stage.budget is None else max(stage.budget - spent, 0.0)
     benchmark = None if stage.benchmarks_failed else spec.benchmark
     plain = Snapshot(
         time=now,
         started=stage.started,
         deadline=stage.deadline,
-        confidence=spec.confidence,
+        confidence=stage.confidence,
         objective=spec.objective,
-        budget=spec.budget if may_rent(stage) else None,
+        budget=stage.budget if may_rent(stage) else None,
         spent=spent,
         budget_left=budget_left if may_rent(stage) else 0.0,
         max_running=spec.max_running or math.inf,

@@ -36,7 +36,11 @@ class Worker:
     running: dict[AttemptId, Attempt] = field(default_factory=dict)
     # None while its price is, and always was, the declared one.
     meter: Meter | None = None
+    # In a workflow: when it came to the step that has it, and what it had cost by then.
+    since: float | None = None
+    carried: float = 0.0
     # The rest is not in the ledger.
+    assigned: bool = True
     lease: Lease = field(default_factory=Lease)
     # When it last gave the planner a first measurement of its pool.
     measured_at: float = -math.inf
@@ -46,7 +50,7 @@ class Worker:
 
     @property
     def usable(self) -> bool:
-        return self.connected and self.released is None
+        return self.connected and self.assigned and self.released is None
 
     @property
     def expires(self) -> float:
@@ -69,8 +73,9 @@ class Worker:
         return max(min(now, self.grant_end(now)) - self.billed_from(now), 0.0)
 
     def cost(self, now: float) -> float:
+        """To the stage that has it."""
         held = self.held(now)
-        return 0.0 if held is None else self.cost_of(held)
+        return 0.0 if held is None else max(self.cost_of(held) - self.carried, 0.0)
 
     def cost_of(self, held: float) -> float:
         return self.meter.cost(self.tariff, held) if self.meter else self.tariff.cost(held)
@@ -87,6 +92,14 @@ class Worker:
         return start + self.tariff.billed(now - start)
 
     def record(self, now: float, *, ended: bool, lost: bool = False) -> WorkerRecord:
+        """Its time with the stage that has it."""
+        whole = self.life(now, ended=ended, lost=lost)
+        if self.since is None:
+            return whole
+        ready = None if self.ready is None else max(self.ready, self.since)
+        return whole._replace(requested=self.since, ready=ready, cost=self.cost(now))
+
+    def life(self, now: float, *, ended: bool, lost: bool = False) -> WorkerRecord:
         return WorkerRecord(
             self.name,
             self.pool,
@@ -94,6 +107,6 @@ class Worker:
             self.requested,
             self.ready,
             now if ended else None,
-            self.cost(now),
+            self.carried + self.cost(now),
             lost,
         )

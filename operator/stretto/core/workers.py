@@ -1,6 +1,5 @@
 """A worker's life: requested, connected, released or lost, and billed."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from stretto.core.events import (
     AttemptEnded,
     Failure,
     Outcome,
+    WorkerAssigned,
     WorkerBlocked,
     WorkerConnected,
     WorkerCreated,
@@ -20,6 +20,7 @@ from stretto.core.events import (
     WorkerRefused,
 )
 from stretto.core.instructions import ReleaseWorker, RequestWorker
+from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease, Note
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
@@ -44,8 +45,7 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
         return False
     slots, cores = admission.fit(stage.spec.template, spec)
     lifetime = units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else None
-    name = f"{pool}-{stage.workers_requested}"
-    stage.workers_requested += 1
+    name = f"{pool}-{stage.number_worker()}"
     worker = Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted)
     worker.meter, worker.lease = meter, lease
     enrol(stage, worker)
@@ -100,15 +100,20 @@ def close(stage: Stage, worker: Worker, now: float, *, lost: bool = False) -> No
     """Settle the bill of a worker that is gone."""
     if worker.released is None:
         _withdraw(stage, worker, now, "lost")
-    record = worker.record(now, ended=True, lost=lost)
-    stage.record(record)
     strike_off(stage, worker)
-    stage.committed += record.cost
-    stage.uses[worker.pool].cost_of_ended += record.cost
+    charge(stage, worker.record(now, ended=True, lost=lost))
+    stage.remember_worker(worker.life(now, ended=True, lost=lost))
     if pool := stage.pools.get(worker.pool):
         pool.core_hours_used += (worker.held(now) or 0) * worker.cpu / 3600
         if worker.ready is not None:
             pool.saw_life(max(now - worker.ready, 0), lost=lost)
+
+
+def charge(stage: Stage, record: WorkerRecord) -> float:
+    stage.record(record)
+    stage.committed += record.cost
+    stage.uses[record.pool].cost_of_ended += record.cost
+    return record.cost
 
 
 def strike_off(stage: Stage, worker: Worker) -> None:
@@ -179,7 +184,7 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         if stage.blocked or now - worker.requested > worker.tariff.longest_billed_wait:
             stage.replan_by(now)
         stage.blocked = None
-    worker.connected, worker.silent_since = True, None
+    worker.connected, worker.assigned, worker.silent_since = True, True, None
     stage.awaited.discard(worker.name)
     attempts.orphan_publications(stage, worker)
     grants.renew(stage, worker, now)
@@ -187,6 +192,10 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
     attempts.catch_up(stage, worker, replace(event, ended=tuple(map(_excused, event.ended))))
     _drop_if_broken(stage, worker, event.ended, now)
     stage.wake_by(worker.expires)
+
+
+def on_worker_assigned(stage: Stage, worker: Worker, event: WorkerAssigned) -> None:
+    worker.assigned = True
 
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
@@ -230,7 +239,8 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
         stage.suspects.update(key.member for key in worker.running)
     # An end that nobody saw is charged up to the end of the grant.
     at = event.time if event.at is None else min(event.at, event.time)
-    at = max(at, worker.released or -math.inf, worker.ready or worker.requested)
+    known = worker.released, worker.since, worker.ready or worker.requested
+    at = max(at, *(time for time in known if time is not None))
     members = len(worker.running)
     close(stage, worker, at, lost=lost)
     if not lost:

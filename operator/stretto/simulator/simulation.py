@@ -5,16 +5,21 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import events, instructions, ledger, views
 from stretto.core.billing import Tariff
-from stretto.core.journal import Trace, WorkerRecord
+from stretto.core.journal import Record, Trace, WorkerRecord
 from stretto.core.planning import planner
-from stretto.core.reactor import Reactor
+from stretto.core.reactor import Owner, Reactor
 from stretto.core.stage import Stage
+from stretto.core.workflow import progress
+from stretto.core.workflow.holders import Step
+from stretto.core.workflow.state import Workflow
+from stretto.simulator import steps
 from stretto.simulator.invoice import invoiced
 from stretto.simulator.machines import Machines
 from stretto.simulator.signals import POLL, Look, Prometheus
@@ -22,12 +27,7 @@ from stretto.simulator.world import PoolTruth, WorldSpec
 
 # A stage that has run nothing for this long, with nothing on its way, is taken to be stuck.
 _PATIENCE = 7 * 24 * 3600.0
-
-
-@dataclass(frozen=True)
-class _Job:
-    world: WorldSpec
-    resource: EnsembleStage
+_APPLIED = (events.StageAdded, events.StageEdited, events.WorkflowAdded, events.WorkflowEdited)
 
 
 def _can_only_wait(stage: Stage) -> bool:
@@ -52,7 +52,7 @@ class Simulation:
         self.reactor = Reactor()
         self.now = 0.0
         self._truths = truths
-        self._jobs: dict[str, _Job] = {}
+        self._worlds: dict[str, WorldSpec] = {}
         self._agenda: list[tuple[float, int, events.Event]] = []
         self._order = itertools.count()
         self._requested: Counter[str] = Counter()
@@ -69,11 +69,14 @@ class Simulation:
             for change in truths.get(name, PoolTruth()).capacity_changes:
                 self.schedule(Look(change.at, name))
 
-    def add(self, resource: EnsembleStage, world: WorldSpec) -> str:
-        """Create a stage at its `creationTimestamp`, or at time 0. Returns its UID."""
+    def add(self, resource: EnsembleStage | EnsembleWorkflow, world: WorldSpec) -> str:
+        """Create it at its `creationTimestamp`, or at time 0. Returns its UID."""
         uid = resource.metadata.name
-        self._jobs[uid] = _Job(world, resource)
-        self.schedule(events.StageAdded(resource.created, uid, resource))
+        self._worlds[uid] = world
+        if isinstance(resource, EnsembleWorkflow):
+            self.schedule(events.WorkflowAdded(resource.created, uid, resource))
+        else:
+            self.schedule(events.StageAdded(resource.created, uid, resource))
         return uid
 
     def schedule(self, event: events.Event) -> None:
@@ -85,8 +88,7 @@ class Simulation:
             pass
 
     def step(self, until: float = math.inf) -> bool:
-        stages = self.reactor.stages
-        finished = len(stages) == len(self._jobs) and all(s.done for s in stages.values())
+        finished = all((owner := self.reactor.owner(uid)) and owner.done for uid in self._worlds)
         if finished or not self._agenda or self._agenda[0][0] > until:
             return False
         if self._agenda[0][0] > self._last_activity + _PATIENCE and not self._skip_ahead():
@@ -106,7 +108,8 @@ class Simulation:
         while self.reactor.woken:
             uid = min(self.reactor.woken)
             self.reactor.woken.remove(uid)
-            wake_at = self._next_tick(stages[uid]) if uid in stages else math.inf
+            owner = self.reactor.owner(uid)
+            wake_at = self._next_tick(owner) if owner else math.inf
             if wake_at < self._ticks.get(uid, math.inf):
                 self._ticks[uid] = wake_at
                 self.schedule(events.Tick(wake_at, uid))
@@ -114,7 +117,12 @@ class Simulation:
 
     def _handle(self, event: events.Event) -> None:
         for instruction in self.reactor.handle(event):
-            self._obey(instruction)
+            owner = self.reactor.owner(instruction.stage)
+            self._obey(owner.uid if owner else instruction.stage, instruction)
+        for workflow in self.reactor.workflows.values():
+            for step in workflow.steps.values():
+                if step.done and not step.shown:
+                    self.schedule(events.StepShown(self.now, workflow.uid, step.uid))
 
     def _look(self, look: Look) -> None:
         self._start_machines(look.pool)
@@ -127,9 +135,10 @@ class Simulation:
             pause = POLL if busy else max(POLL, (self.now - self._last_activity) / 100)
             self.schedule(Look(self.now + pause, look.pool, poll=True))
 
-    def _next_tick(self, stage: Stage) -> float:
+    def _next_tick(self, stage: Owner) -> float:
         """A stage that can only wait is looked at ever less often, or its week would be slow."""
-        if stage.wake_at <= self.now or not _can_only_wait(stage):
+        active = [each for each in stage.holders() if each.active]
+        if stage.wake_at <= self.now or not (active and all(map(_can_only_wait, active))):
             return max(stage.wake_at, self.now)
         later = self.now + (self.now - self._last_activity) / 2
         if stage.deadline is not None and stage.deadline >= self.now:
@@ -139,7 +148,7 @@ class Simulation:
     def _skip_ahead(self) -> bool:
         """Whether something is under way after all, such as a member that takes weeks."""
         busy = any(stage.running for stage in self.reactor.stages.values())
-        due = any(isinstance(e, events.StageAdded | events.StageEdited) for *_, e in self._agenda)
+        due = any(isinstance(event, _APPLIED) for *_, event in self._agenda)
         if busy or due:
             self._last_activity = self._agenda[0][0]
         return busy or due
@@ -158,17 +167,23 @@ class Simulation:
                 self._last_activity = event.time
         return True
 
-    def _obey(self, instruction: instructions.Instruction) -> None:
-        now, uid = self.now, instruction.stage
+    def _obey(self, uid: str, instruction: instructions.Instruction) -> None:
+        """`uid` is the owner's."""
+        now = self.now
         match instruction:
             case instructions.MakePlan(snapshot=snapshot):
-                self.schedule(events.PlanMade(now, uid, planner.plan(snapshot)))
+                self.schedule(events.PlanMade(now, instruction.stage, planner.plan(snapshot)))
+            case instructions.ReadTable(step=step):
+                table = steps.table(self._worlds[uid], self.reactor.workflows[uid], step)
+                self.schedule(events.TableRead(now, uid, step, table))
+            case instructions.Assign(worker=worker):
+                self.schedule(events.WorkerAssigned(now, uid, worker))
             case instructions.RequestWorker(worker=worker, pool=pool):
                 self._alive.add((uid, worker))
                 self._machines.ask((uid, worker), pool)
                 self._start_machines(pool)
             case instructions.StartAttempt(worker=worker, attempt=attempt):
-                self._start(self.reactor.stages[uid], worker, attempt)
+                self._start(self.reactor.stages[instruction.stage], worker, attempt)
             case instructions.Publish(worker=worker, attempt=attempt):
                 self.schedule(events.PublishEnded(now, uid, worker, attempt.member))
             case instructions.ReleaseWorker(worker=worker):
@@ -177,35 +192,39 @@ class Simulation:
     def _start_machines(self, pool: str) -> None:
         for uid, worker in self._machines.hand_out(pool, self.now):
             # One that the core has given up is on its way out.
-            if (stage := self.reactor.stages.get(uid)) and worker in stage.workers:
-                self._boot(uid, worker, pool)
+            if (owner := self.reactor.owner(uid)) and (holder := owner.holder(worker)):
+                self._boot(uid, worker, pool, holder.workers[worker].tariff.startup)
 
-    def _boot(self, uid: str, worker: str, pool: str) -> None:
+    def _boot(self, uid: str, worker: str, pool: str, declared: float) -> None:
         truth, index = self._truths.get(pool, PoolTruth()), self._requested[pool]
         self._requested[pool] += 1
-        declared = self.reactor.stages[uid].workers[worker].tariff.startup
         ready = truth.ready_at(index, self.now, declared)
         self.schedule(events.WorkerConnected(ready, uid, worker))
         if (lost := truth.lost_at(index, ready)) < math.inf:
             self.schedule(events.WorkerEnded(lost, uid, worker, lost, "its machine was taken away"))
 
     def _start(self, stage: Stage, worker: str, attempt: events.AttemptId) -> None:
-        world = self._jobs[stage.uid].world
-        work = world.member_work[attempt.member]
+        world, uid = self._worlds[stage.owner], stage.owner
+        if isinstance(stage, Step):
+            fate = steps.fate(world, self.reactor.workflows[uid], stage, attempt.member)
+        else:
+            fate = steps.Fate(world.member_work[attempt.member])
+        work, failure, findings = fate
         if attempt.benchmark and stage.spec.benchmark:
             error = world.benchmark_error[attempt.member] if world.benchmark_error else 1.0
             work *= stage.spec.benchmark.fraction * error
         truth = self._truths.get(stage.workers[worker].pool, PoolTruth())
         seconds = truth.seconds_for(work, self.now)
-        self.schedule(
-            events.AttemptEnded(
-                self.now + seconds, stage.uid, worker, attempt, "succeeded", seconds
-            )
-        )
+        outcome: events.Outcome = "failed" if failure else "succeeded"
+        about = self.now + seconds, uid, worker, attempt
+        self.schedule(events.AttemptEnded(*about, outcome, seconds, failure, findings=findings))
 
     def trace(self, uid: str) -> Trace:
-        stage = self.reactor.stages[uid]
-        live = [worker.record(self.now, ended=False) for worker in stage.workers.values()]
+        stage = self.reactor.owner(uid)
+        assert stage is not None
+        live: list[Record] = [each.life(self.now, ended=False) for each in stage.workers.values()]
+        if isinstance(stage, Workflow):
+            live += [progress.record(step, self.now) for step in stage.running.values()]
         finished = stage.ending.time if stage.ending else None
         told = ledger.trace(stage.created, stage.deadline, finished, [*stage.journal.tail, *live])
         return replace(told, workers=[self._invoiced(worker) for worker in told.workers])

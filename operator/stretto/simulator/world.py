@@ -2,11 +2,12 @@
 
 import math
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from stretto.api.base import Metadata, Model
+from stretto.api.members import MAX_MEMBERS
 
 Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -100,13 +101,33 @@ class PoolTruth(Model):
         return next(past, math.inf)
 
 
-class WorldSpec(Model):
+class StepTruth(Model):
     member_work: list[Seconds] = Field(min_length=1)
+    """The seconds that members take at speed 1. Each run goes on where the last stopped, and the
+    list is repeated."""
+    summaries: list[dict[str, Any]] = Field(default=[])
+    """What its members write in each run. The last is repeated."""
+    members: list[Annotated[int, Field(ge=1, le=MAX_MEMBERS)]] = Field(default=[])
+    """The rows of its table in each run, likewise."""
+    failing: list[int] = Field(default=[])
+    """Members that always fail."""
+
+
+class WorldSpec(Model):
+    member_work: list[Seconds] = Field(default=[], min_length=1)
     """The seconds that each member takes at speed 1."""
+    steps: dict[str, StepTruth] = Field(default={})
+    """For a workflow, in place of that: each step's truth, by its path."""
     benchmark_error: list[Seconds] | None = None
     """How many times its fraction of the work each member's benchmark takes. Absent: 1."""
     pools: dict[str, PoolTruth] = Field(default={})
     """A pool that is not named here has speed 1 and starts as it declares."""
+
+    @model_validator(mode="after")
+    def _has_work(self) -> Self:
+        if not (self.member_work or self.steps):
+            raise ValueError("must have memberWork, or for a workflow steps")
+        return self
 
 
 class World(Model):

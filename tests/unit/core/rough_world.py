@@ -119,7 +119,7 @@ class RoughWorld:
         self.recorded |= winners
 
     def written(self, write, due):
-        ledger.commit(self.stage, write)
+        write.commit()
         for instruction in due:
             self.obey(instruction)
         self.writing = False

@@ -121,7 +121,7 @@ class Script:
     def write(self):
         write = ledger.prepare(self.stage, self.now)
         self.stored |= write.chunks | {head_name(self.uid): write.head}
-        ledger.commit(self.stage, write)
+        write.commit()
         return self
 
     def restart(self, time):

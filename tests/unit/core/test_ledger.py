@@ -57,7 +57,7 @@ def test_what_happens_during_a_write_is_in_the_next():
     write = ledger.prepare(script.stage, 0)
     script.finish("free-0", 600)
     script.stored |= write.chunks | {HEAD: write.head}
-    ledger.commit(script.stage, write)
+    write.commit()
     assert script.stage.revision > write.revision
     assert script.restart(1).status.members.succeeded == 600
     assert script.write().restart(1).status.members.succeeded == 601

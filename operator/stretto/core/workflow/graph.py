@@ -53,7 +53,9 @@ def _add_children(
         )
         _check_place(group, step, where, len(written), inner)
         node = Node(step.name, where, group, step.repeat, _compile(step.when, (*where, "when")))
-        node.until = _compile(step.repeat and step.repeat.until, (*where, "repeat", "until"))
+        node.until = _compile(
+            step.repeat.until if step.repeat else None, (*where, "repeat", "until")
+        )
         group.children.append(node)
         written[node] = links.Written(step, {}, None)
         if step.spec is not None:
@@ -94,8 +96,8 @@ def _read_spec(
     for name in _WORKFLOWS_OWN:
         if name in given:
             raise GraphError((*where, name), f"{name} is for the whole workflow. Move it there.")
-    spec = {"objective": workflow.objective, "pools": workflow.pools, **given}
-    spec["store"] = workflow.store
+    spec: dict[str, Any] = given | {"store": workflow.store}
+    node.written = frozenset(given)
     inputs, table = {}, None
     if isinstance(listed := spec.get("inputs"), list):
         spec["inputs"] = list(listed)
@@ -134,7 +136,7 @@ def _sort_into_pods(leaves: list[Node]) -> None:
         fields = {"image", "pod_template", "disk"} | (
             {"cores", "memory"} if template.disk else set()
         )
-        secrets = {given.secret or (given.s3 and given.s3.secret_name) for given in inputs}
+        secrets = {given.s3.secret_name if given.s3 else given.secret for given in inputs}
         key = [template.model_dump(include=fields), sorted(filter(None, secrets))]
         kinds.setdefault(json.dumps(key, sort_keys=True), []).append(node)
     for number, nodes in enumerate(kinds.values()):

@@ -52,6 +52,8 @@ class Node:
 
     # The rest is for a leaf. In its spec, what comes from other steps has a stand-in path.
     declared: EnsembleStageSpec | None = None
+    written: frozenset[str] = frozenset()
+    """The fields that its spec names. For some of the others, the workflow's hold."""
     inputs: dict[int, Source] = field(default_factory=dict)
     table: Source | None = None
     pod: int = 0

@@ -1,0 +1,41 @@
+"""What an edit to a stage does."""
+
+import math
+
+from stretto.api import units
+from stretto.api.stage import EnsembleStage
+from stretto.core import endings, reruns, retries, workers
+from stretto.core.stage import Stage
+
+
+def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
+    before, stage.resource = stage.spec, resource
+    reruns.consider(stage, now)
+    if stage.spec == before or stage.ending is not None:
+        return
+    stage.deadline = stage.spec.deadline_time(stage.opened)
+    stage.revision += 1
+    stage.warned_at = -math.inf
+    if stage.spec.suspend != before.suspend:
+        stage.requests = []
+        if stage.spec.suspend:
+            message = "Running attempts are stopped, and will start again; all workers are let go."
+            stage.announce(now, "Suspended", message)
+        else:
+            stage.announce(now, "Resumed", f"Members left to run: {stage.waiting}.")
+    if stage.spec.retry_delay != before.retry_delay:
+        retries.reschedule(stage)
+    if stage.spec.template.memory != before.template.memory:
+        workers.repack(stage)
+    if stage.spec.pools != before.pools and stage.workers_requested:
+        for problem in endings.problems(stage):
+            stage.announce(now, problem.reason, problem.message, warning=True)
+    budget = stage.spec.budget
+    if budget is not None and budget != before.budget and not stage.spare_budget:
+        message = (
+            f"{units.money(stage.committed)} is already spent or promised to workers, so with a "
+            f"budget of {units.money(budget)} nothing more is."
+        )
+        stage.announce(now, "BudgetLowered", message, warning=True)
+    stage.replan_by(now)
+    stage.wake_by(now)

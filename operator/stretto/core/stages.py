@@ -1,0 +1,162 @@
+"""All stages together: brings each up to date, and shares the pools among them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from stretto.core import (
+    attempts,
+    conditions,
+    dispatching,
+    endings,
+    events,
+    provisioning,
+    recovery,
+    repricing,
+    retries,
+    sharing,
+    views,
+    workers,
+)
+from stretto.core.pool import Pool
+from stretto.core.stage import Stage
+from stretto.core.worker import Worker
+
+_WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
+    events.WorkerCreated: workers.on_worker_created,
+    events.WorkerPlaced: workers.on_worker_placed,
+    events.WorkerBlocked: workers.on_worker_blocked,
+    events.WorkerRefused: workers.on_worker_refused,
+    events.WorkerConnected: workers.on_worker_connected,
+    events.WorkerAssigned: workers.on_worker_assigned,
+    events.WorkerDisconnected: workers.on_worker_disconnected,
+    events.WorkerEnded: workers.on_worker_ended,
+    events.AttemptProgressed: attempts.on_attempt_progressed,
+    events.AttemptEnded: workers.on_attempt_ended,
+    events.PublishEnded: attempts.on_publish_ended,
+}
+
+
+class Stages:
+    def __init__(self, pools: dict[str, Pool], woken: set[str]) -> None:
+        self.by_uid: dict[str, Stage] = {}
+        self._pools, self._woken = pools, woken
+
+    def add(self, stage: Stage, now: float) -> None:
+        self.by_uid[stage.uid] = stage
+        self.claim(stage, now)
+
+    def remove(self, stage: Stage, now: float) -> None:
+        for worker in list(stage.workers.values()):
+            workers.close(stage, worker, now)
+        del self.by_uid[stage.uid]
+        for pool in self._pools.values():
+            if pool.claims.pop(stage.uid, None) is not None:
+                self._share_out(pool, stage, now)
+                self.offer(pool, now)
+
+    def set_aside(self, stage: Stage, now: float) -> None:
+        """Its workers live on in the ledger, and will be charged to their pools when they end."""
+        for worker in list(stage.workers.values()):
+            workers.strike_off(stage, worker)
+        self.remove(stage, now)
+
+    def tell(self, stage: Stage, worker: Worker, event: events.WorkerEvent) -> bool:
+        """Take note of what has happened to a worker. False if the stage no longer has it."""
+        _WORKER_HANDLERS[type(event)](stage, worker, event)
+        if worker.name in stage.workers:
+            return True
+        if pool := self._pools.get(worker.pool):
+            self.offer(pool, event.time)
+        stage.wake_by(event.time)
+        return False
+
+    def on_worker_event(self, stage: Stage, event: events.WorkerEvent) -> None:
+        worker, now = stage.workers.get(event.worker), event.time
+        waiting, awaited = stage.waiting, bool(stage.awaited)
+        at_cap = stage.running == stage.spec.max_running
+        if worker is None or not self.tell(stage, worker, event):
+            return
+        put_back = stage.waiting > waiting
+        if (at_cap or put_back) and worker.usable:
+            stage.idle[worker.name] = worker
+            dispatching.feed_idle(stage, now)
+        else:
+            dispatching.feed(stage, worker, now)
+        emptied = waiting and not stage.waiting
+        leaving = worker.released is not None or not stage.active
+        # A retry that has started at once needs no look at every worker.
+        if emptied or stage.waiting > waiting or stage.orphans or awaited or leaving:
+            stage.wake_by(now)
+
+    def settle(self, stage: Stage, now: float) -> None:
+        """Bring the stage up to date. Most events need only the cheap part of that."""
+        endings.conclude(stage, now)
+        if now >= stage.wake_at:
+            stage.wake_at = math.inf
+            self._sweep(stage, now)
+        if endings.admitted(stage):
+            provisioning.ask_for_plan(stage, now, self.by_uid)
+        self._woken.add(stage.owner)
+
+    def _sweep(self, stage: Stage, now: float) -> None:
+        recovery.stop_waiting(stage, now)
+        repricing.follow(stage, now)
+        retries.queue_due(stage, now)
+        self.claim(stage, now)
+        dispatching.feed_idle(stage, now)
+        self.inspect(stage, now)
+        if stage.waiting or stage.orphans:
+            dispatching.feed_idle(stage, now)
+        provisioning.place_requests(stage, now)
+        provisioning.report_releases(stage, now)
+        self.claim(stage, now)
+        endings.conclude(stage, now)
+        conditions.announce_changes(stage, now)
+
+    def inspect(self, stage: Stage, now: float) -> None:
+        for worker in list(stage.workers.values()):
+            provisioning.inspect(stage, worker, now)
+            if worker.name not in stage.workers and (pool := self._pools.get(worker.pool)):
+                self.offer(pool, now)
+
+    def claim(self, stage: Stage, now: float) -> None:
+        """Tell the pools how many workers the stage wants of each."""
+        wanted, usable = provisioning.wanted(stage), views.usable_pools(stage)
+        for name, pool in self._pools.items():
+            # While a plan is being made, the requests that it will repeat are not known.
+            if stage.planning and stage.active and name in usable:
+                continue
+            claim = views.claim(stage, wanted[name] if name in usable else 0)
+            if claim != pool.claims.get(stage.uid, claim._replace(workers=0)):
+                pool.claims[stage.uid] = claim
+                self._share_out(pool, stage, now)
+
+    def _share_out(self, pool: Pool, cause: Stage, now: float) -> None:
+        before = pool.shares
+        pool.shares = sharing.share_out(pool.resource.spec.max_workers, pool.claims)
+        full = sum(before.values()) >= pool.resource.spec.max_workers
+        # A bench takes only what is left, so what it wants changes nothing for a stage.
+        full &= cause.due < math.inf
+        for uid, stage in self.by_uid.items():
+            moved = pool.shares.get(uid, 0) != before.get(uid, 0)
+            # A stage that found the pool full asked for less than it could use.
+            if stage is not cause and stage.keeps_workers and (moved or (full and stage.waiting)):
+                self.replan(stage, now)
+
+    def offer(self, pool: Pool, now: float) -> None:
+        """A worker has left the pool, so a stage that waits for room may now have it."""
+        for uid in pool.claims:
+            if (stage := self.by_uid[uid]).requests:
+                stage.wake_by(now)
+                self._woken.add(stage.owner)
+
+    def replan_all(self, now: float) -> None:
+        for stage in self.by_uid.values():
+            if not stage.done:
+                self.replan(stage, now)
+
+    def replan(self, stage: Stage, now: float) -> None:
+        stage.replan_by(now)
+        stage.wake_by(now)
+        self._woken.add(stage.owner)

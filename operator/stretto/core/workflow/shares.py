@@ -1,0 +1,155 @@
+"""Shares the deadline and the budget out over what remains of a workflow.
+
+A step that the free pools run all at once gets the time that it takes: more would leave them idle.
+The rest goes to the wide steps, each in proportion to what it would gain by it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from statistics import NormalDist
+
+from stretto.core.members import State
+from stretto.core.workflow import loads, schedule
+from stretto.core.workflow.holders import Step
+from stretto.core.workflow.loads import Load
+from stretto.core.workflow.nodes import Node
+from stretto.core.workflow.schedule import Schedule
+from stretto.core.workflow.state import Workflow
+
+# No more than this share of the time that is left is kept in reserve.
+_MOST_RESERVE = 0.3
+# A step's deadline moves only by more than this share of the time to it.
+_STEADY = 0.03
+
+
+class Course:
+    """`ease` runs from 0, with every step at its fastest, to 1, with each at its cheapest."""
+
+    def __init__(self, workflow: Workflow, now: float) -> None:
+        self.workflow, self.now = workflow, now
+        self.runs = {node: count for node, count in schedule.runs_ahead(workflow).items() if count}
+        self.steps = {node: s for node, s in workflow.running.items() if s.ending is None}
+        self.loads = loads.loads(workflow, list(self.runs | dict.fromkeys(self.steps, 0)))
+        self.left = {n: replace(self.loads[n], members=_left(s)) for n, s in self.steps.items()}
+        self._since = {node: self._basis(step) for node, step in self.steps.items()}
+        self.score = NormalDist().inv_cdf(workflow.spec.confidence)
+        self.time = math.inf if workflow.deadline is None else workflow.deadline - now
+        budget = workflow.spec.budget
+        self.money = math.inf if budget is None else max(budget - workflow.cost(now), 0.0)
+
+        self.affordable = _least(lambda ease: self.cost(ease) <= self.money)
+        self.timely = 0.0
+        if workflow.spec.objective != "Fastest":
+            aim = self.time - self.reserve(None)
+            self.timely = 1 - _least(lambda hurry: self.schedule(1 - hurry).length <= aim)
+        self.ease = max(self.timely, self.affordable)
+
+    def _basis(self, step: Step) -> tuple[float, Load]:
+        """Counted from a fixed moment, or a step's deadline would recede as it comes near."""
+        if step.basis is None or step.members.count(State.BLOCKED) or not step.active:
+            step.basis = self.now, _left(step)
+        return step.basis[0], replace(self.loads[step.node], members=step.basis[1])
+
+    def rest(self, node: Node, ease: float) -> float:
+        since, load = self._since[node]
+        least = self.left[node].fastest if self.steps[node].waiting else 0.0
+        return max(load.seconds(ease) - (self.now - since), least, 1e-3)
+
+    def whole(self, ease: float) -> dict[Node, float]:
+        return {node: self.loads[node].seconds(ease) for node in self.runs}
+
+    def schedule(self, ease: float) -> Schedule:
+        ended = dict.fromkeys(self.workflow.running, 0.0)
+        rests = {node: self.rest(node, ease) for node in self.steps}
+        return Schedule(self.workflow, self.whole(ease), ended | rests)
+
+    def cost_ahead(self, ease: float) -> float:
+        costs = (
+            self.loads[n].cost(seconds) * self.runs[n] for n, seconds in self.whole(ease).items()
+        )
+        return sum(costs)
+
+    def cost(self, ease: float) -> float:
+        running = sum(self.left[node].cost(self.rest(node, ease)) for node in self.steps)
+        return self.cost_ahead(ease) + running
+
+    def reserve(self, beside: Node | None) -> float:
+        """For the last run of each step, which nothing can make up for."""
+        ahead = [self.loads[node] for node in self.runs]
+        ahead += [self.left[node] for node in self.steps if beside not in (None, node)]
+        spread = math.hypot(*(load.deviation(load.fastest) for load in ahead))
+        return min(self.score * spread, _MOST_RESERVE * max(self.time, 0.0))
+
+
+def _left(step: Step) -> float:
+    count = step.members.count
+    return sum(map(count, (State.WAITING, State.DELAYED, State.BLOCKED))) + step.running / 2
+
+
+def _least(enough: Callable[[float], bool]) -> float:
+    """From 0 to 1; 1 if nothing is enough."""
+    if enough(0.0):
+        return 0.0
+    low, high = 0.0, 1.0
+    while high - low > 1e-4 * high and high > 1e-7:
+        middle = (low + high) / 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
+
+
+def share_out(course: Course) -> None:
+    planned, fastest = course.schedule(course.ease), course.schedule(course.affordable)
+    for step in course.steps.values():
+        if course.workflow.deadline is not None:
+            _share_time(course, step, planned, fastest)
+        _share_money(course, step)
+
+
+def _share_time(course: Course, step: Step, planned: Schedule, fastest: Schedule) -> None:
+    node, now = step.node, course.now
+    time, end, tail = course.time - course.reserve(node), planned.end(node), planned.tail(node)
+    share = end * time / (end + tail)
+    if course.affordable > course.timely:
+        share = max(share, end)
+    if course.loads[node].narrow:
+        # It is not held up by having more time, and should rent only if the workflow needs it to.
+        share = max(share, time - fastest.tail(node))
+    deadline = min(now + max(share, 1e-3), step.promised or math.inf)
+    if step.deadline is None or abs(deadline - step.deadline) > _STEADY * share or not tail:
+        if step.deadline is None or deadline < step.deadline - 3 * _STEADY * share:
+            step.replan_by(now)
+            step.wake_by(now)
+        step.deadline = deadline if tail or course.runs else _last_deadline(course, step)
+    step.relaxed = tail - fastest.tail(node) > end / 2 and "confidence" not in node.written
+
+
+def _last_deadline(course: Course, step: Step) -> float:
+    """With nothing after it, it has the workflow's own; unless that is past, and it must hurry."""
+    own = step.promised or math.inf
+    return min(max(course.workflow.deadline or 0.0, step.started + 1e-3), own)
+
+
+def _share_money(course: Course, step: Step) -> None:
+    """By expected cost, but something for every step, and all for one that cannot go on without."""
+    node, ease = step.node, course.ease
+    if course.money == math.inf:
+        step.allotment = math.inf
+        return
+    obstacle = step.plan.obstacle
+    stuck = obstacle is not None and obstacle.reason == "BudgetExhausted" and not step.running
+    if stuck and not step.workers and not step.starved:
+        step.starved = True
+        step.replan_by(course.now)
+        step.wake_by(course.now)
+
+    def weight(load: Load, seconds: float) -> float:
+        return load.cost(seconds) + 0.05 * load.cost(0.0)
+
+    mine = weight(course.left[node], course.rest(node, ease))
+    everyone = sum(weight(course.left[n], course.rest(n, ease)) for n in course.steps)
+    everyone += sum(
+        weight(course.loads[n], s) * course.runs[n] for n, s in course.whole(ease).items()
+    )
+    part = mine / everyone if everyone and not step.starved else 1.0
+    step.allotment = step.cost(course.now) + part * course.money
