@@ -37,8 +37,14 @@ class Exporter:
     """A standby has listed nothing, and so exports nothing of stages and pools."""
 
     def __init__(
-        self, client: Client, driver: Driver, mirror: Mirror, leads: Callable[[], bool]
+        self,
+        client: Client,
+        driver: Driver,
+        mirror: Mirror,
+        leads: Callable[[], bool],
+        workflows: Mirror | None = None,
     ) -> None:
+        self._workflows = workflows
         self._client, self._driver, self._mirror, self._leads = client, driver, mirror, leads
         self._tallies: dict[str, Tally] = {}
         """Of finished stages, by UID."""
