@@ -63,6 +63,18 @@ Members = Annotated[
     str | None,
     typer.Option("--members", metavar="INDEXES", help="Only these members, like 3,17-20."),
 ]
+Step = Annotated[
+    str | None,
+    typer.Option("--step", metavar="STEP", help="A workflow's step, like cycle.forecast."),
+]
+Cycle = Annotated[
+    str | None,
+    typer.Option(
+        "--cycle",
+        metavar="N",
+        help="The step's cycle, from 0. In nested loops, one for each from the outside: 2.0.",
+    ),
+]
 Wide = Annotated[
     bool, typer.Option("--wide", help="Show every column whole, even past the terminal's edge.")
 ]
