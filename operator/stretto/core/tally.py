@@ -1,13 +1,14 @@
-"""A stage's running totals, for people to watch. No decision rests on them.
+"""Running totals, for people to watch. No decision rests on them.
 
-They are a fold over the journal and nothing else, so replaying a ledger gives them back.
+A stage's are a fold over its journal and nothing else, so replaying a ledger gives them back. A
+workflow outlives its steps' ledgers, and keeps its totals in its own.
 """
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Final
+from dataclasses import astuple, dataclass, field
+from typing import Any, Final
 
 from stretto.core.events import Failure
 from stretto.core.journal import AttemptRecord, Decision, Record, Revocation, WorkerRecord
@@ -55,6 +56,8 @@ class Tally:
     decisions: Counter[str] = field(default_factory=Counter)
     # The seconds for which attempts have held the slots of each worker that has not ended.
     _busy: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    # In a workflow: the same in the steps that it has left, each divided by its slots there.
+    _used: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Tally":
@@ -62,6 +65,42 @@ class Tally:
         for record in records:
             tally.add(record)
         return tally
+
+    @classmethod
+    def unpack(cls, packed: dict[str, Any] | None) -> "Tally":
+        tally = cls()
+        if packed is None:
+            return tally
+        for name, (runtimes, outcomes, failures, startups, *rest) in packed["pools"].items():
+            tally.pools[name] = PoolTally(
+                Durations(*runtimes),
+                Counter(outcomes),
+                Counter(failures),
+                Durations(*startups),
+                *rest,
+            )
+        tally.decisions.update(packed["decisions"])
+        tally._busy |= packed["busy"]
+        tally._used |= packed["used"]
+        return tally
+
+    def pack(self) -> dict[str, Any]:
+        pools = {
+            name: (
+                *(astuple(pool.runtimes), dict(pool.outcomes), dict(pool.failures)),
+                *(astuple(pool.startups), pool.preemptions, pool.idle_paid_seconds),
+            )
+            for name, pool in self.pools.items()
+        }
+        workers = {"busy": dict(self._busy), "used": dict(self._used)}
+        return {"pools": pools, "decisions": dict(self.decisions), **workers}
+
+    def add_of_step(self, record: Record) -> None:
+        """A workflow has its own records of decisions, and of its workers' whole lives."""
+        if isinstance(record, WorkerRecord):
+            self._used[record.name] += self._busy.pop(record.name, 0.0) / max(record.slots, 1)
+        elif not isinstance(record, Decision):
+            self.add(record)
 
     def add(self, record: Record) -> None:
         if isinstance(record, AttemptRecord):
@@ -91,10 +130,10 @@ class Tally:
 
     def _add_worker(self, record: WorkerRecord) -> None:
         pool, busy = self.pools[record.pool], self._busy.pop(record.name, 0.0)
+        used = self._used.pop(record.name, 0.0) + busy / max(record.slots, 1)
         if record.ready is None or record.ended is None:
             return
         pool.startups.add(record.ready - record.requested)
         pool.preemptions += record.lost
         if record.cost > 0:
-            idle = record.ended - record.ready - busy / max(record.slots, 1)
-            pool.idle_paid_seconds += max(idle, 0.0)
+            pool.idle_paid_seconds += max(record.ended - record.ready - used, 0.0)
