@@ -6,7 +6,7 @@ import pytest
 
 from stretto.api import units
 from stretto.controller.client import STAGES
-from stretto.controller.metrics import exporter
+from stretto.controller.metrics import exporter, retention
 from stretto.controller.mirror import Mirror
 from stretto.core import events
 from tests.unit.core.script import CRASH, rented
@@ -20,7 +20,7 @@ class Operator:
     def __init__(self, script):
         self.script, self.reactor, self.following = script, script.reactor, True
         self.mirror = Mirror(STAGES)
-        self.exporter = exporter.Exporter(None, self, self.mirror, lambda: True)
+        self.exporter = exporter.Exporter(None, self, self.mirror, lambda: True, Mirror(None))
         self.resource = self.see(script.uid)
 
     def now(self):
@@ -118,9 +118,9 @@ async def test_a_tally_goes_before_the_totals_do(cause):
     operator = Operator(rented(1))
     operator.finish()
     if cause == "age":
-        operator.script.at(3 + exporter.TALLY_SECONDS)
+        operator.script.at(3 + retention.TALLY_SECONDS)
     else:
-        for number in range(exporter.TALLIES_KEPT):
+        for number in range(retention.TALLIES_KEPT):
             operator.see(f"newer-{number}", ended(2))
     assert operator.samples("attempts_total")
 
@@ -133,7 +133,7 @@ def test_of_thousands_of_finished_stages_only_the_newest_show_beside_those_that_
     for number in reversed(range(3000)):
         operator.see(f"old-{number}", ended(number))
 
-    newest = {f"old-{number}" for number in range(3000 - exporter.FINISHED_KEPT, 3000)}
+    newest = {f"old-{number}" for number in range(3000 - retention.FINISHED_KEPT, 3000)}
     assert operator.by("stage", "phase").keys() == newest | {operator.script.uid}
 
 
