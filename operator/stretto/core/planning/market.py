@@ -23,6 +23,8 @@ _HEADROOM = 1.15
 # Work that an increment has room for beyond the need is worth this share of its price: the need
 # may yet grow.
 _SPARE_WORTH = 0.6
+# Billing may round a lease's end down by up to this many seconds, which leaves no work undone.
+_ROUNDED_OFF = 1e-3
 
 
 @dataclass(frozen=True)
@@ -235,7 +237,8 @@ class Market:
             cost += count * step.cost_to(end)
         holds = [Hold(offer, count, end) for (offer, end), count in counts.items() if count > 0]
         shortfall = wanted - work
-        return Purchase(holds, work, cost, shortfall if shortfall > 1e-6 else 0.0)
+        rounding = 1e-6 + (_ROUNDED_OFF * taken[-1][0].offer.rate if taken else 0.0)
+        return Purchase(holds, work, cost, shortfall if shortfall > rounding else 0.0)
 
 
 def _take(basket: _Basket, step: _Step, count: int, end: float) -> None:

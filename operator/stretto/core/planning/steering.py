@@ -176,17 +176,18 @@ class _Search:
 
     def least_sufficient(self) -> Course:
         beliefs, need = self.beliefs, self.market.need
-        lowest, highest = (
-            -need,
-            min(self.most, max(need, 0) + 2 * beliefs.runtimes.queued_work) - need,
-        )
+        slots = sum(worker.slots for worker in beliefs.snapshot.workers)
+        lowest = -need
+        highest = min(self.most, max(need, 0) + 2 * beliefs.runtimes.queued_work) - need
+        if not any(o.tariff.free and o.work(o.horizon) for o in self.market.offers):
+            # Work that is not bought falls to the last worker, which is paid for it all the same.
+            lowest = max(lowest, -slots * beliefs.last_high)
         close_enough = max(beliefs.last_work / 2, need / 30)
         margin = min(max(beliefs.snapshot.margin, lowest), highest)
         step, too_little, enough = max(close_enough, margin / 2), -math.inf, math.inf
         # A large margin may be left over from a fright that has passed.
         best = self._judge(0.0) if margin > 4 * close_enough else (math.inf, 0.0, 1.0)
         # Far from the end a rough margin will do, if later plans can refine it for nothing.
-        slots = sum(worker.slots for worker in beliefs.snapshot.workers)
         rough = len(beliefs.runtimes.queue) > _FAR_WAVES * slots and beliefs.snapshot.margin
         rough = rough and not any(offer.coarse for offer in self.market.offers)
         for _ in range(2 if rough else _SEARCHES):

@@ -99,3 +99,20 @@ def test_a_long_queue_is_not_waited_for_before_renting():
 def test_a_world_lists_its_changes_in_order():
     with pytest.raises(ValueError, match="in the order of their times"):
         PoolTruth(price_changes=[{"at": 9, "factor": 2}, {"at": 1, "factor": 3}])
+
+
+def test_a_lone_worker_with_time_to_spare_is_forecast_in_full_and_leaves_a_price_that_triples():
+    pools = [pool("a", 2, price=36, signals=signals("price")), pool("b", 2, price=72)]
+    tripled = {"priceChanges": [{"at": 400, "factor": 3}]}
+    run = Run(pools, stage(100, deadline="2h"), 10, a=tripled)
+    assert run.until(399).stage.forecast.cost == pytest.approx(10, rel=0.1)
+    assert run.to_the_end().succeeded_on("a") < 45
+
+
+def test_work_that_ends_on_a_billing_boundary_does_not_go_back_to_the_dear_pool():
+    pools = [
+        pool("a", 2, price=3600, startup="1s", signals=signals("price")),
+        pool("b", 2, price=7200, startup="1s"),
+    ]
+    run = Run(pools, stage(150, deadline="2h"), 10, a={"priceChanges": [{"at": 90, "factor": 3}]})
+    assert len(run.to_the_end().workers_on("a")) == 1
