@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stretto.local import programs, reservoir
 
@@ -116,7 +117,7 @@ def main() -> None:
         write_case(directory := Path(scratch), args.side, args.members, args.observations)
         for radius in (0, args.side // 10):
             ours = update + (["--radius", str(radius), "--spacing", "1"] if radius else [])
-            expected = None
+            expected: NDArray[np.float64] | None = None
             for name, ranks, command in (
                 ("the peer", 1, [*peer, str(args.members), str(STEPS), str(radius)]),
                 ("`assimilate`", 1, ours),
