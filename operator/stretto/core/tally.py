@@ -67,10 +67,8 @@ class Tally:
         return tally
 
     @classmethod
-    def unpack(cls, packed: dict[str, Any] | None) -> "Tally":
+    def unpack(cls, packed: dict[str, Any]) -> "Tally":
         tally = cls()
-        if packed is None:
-            return tally
         for name, (runtimes, outcomes, failures, startups, *rest) in packed["pools"].items():
             tally.pools[name] = PoolTally(
                 Durations(*runtimes),

@@ -15,6 +15,7 @@ from stretto.core.members import State
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage, program
+from stretto.core.tally import Tally
 from stretto.core.workflow.nodes import Node
 
 # In a long loop these would drown the rest. Each step's own ledger has them.
@@ -38,6 +39,7 @@ class Parent(Protocol):
     pools: dict[str, Pool]
     namespace_labels: Mapping[str, str] | None
     resumed: float
+    tally: Tally
     out: list[Instruction]
 
     @property
@@ -182,6 +184,10 @@ class Step(Holder):
     def settled(self) -> bool:
         """It has ended and will publish nothing more, though some workers may still be leaving."""
         return self.ending is not None and not (self.unpublished and self.workers)
+
+    def record(self, record: Record) -> None:
+        super().record(record)
+        self.parent.tally.add_of_step(record)
 
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
         self.record(Decision(now, reason, message, warning))

@@ -16,6 +16,7 @@ from stretto.core.design import Design
 from stretto.core.journal import Journal, StepRecord, Trace, WorkerRecord
 from stretto.core.ledger import Stored, UnreadableLedgerError, Write
 from stretto.core.stage import Ending, Stage
+from stretto.core.tally import Tally
 from stretto.core.workflow import holders, opening, pairing, progress
 from stretto.core.workflow.holders import Run
 from stretto.core.workflow.state import Lesson, Outcome, Place, Workflow
@@ -34,6 +35,7 @@ def prepare(workflow: Workflow, now: float) -> Write:
         **{name: getattr(workflow, name) for name in _AS_THEY_ARE},
         "digest": _digest(workflow),
         "said": sorted(workflow.said),
+        "tally": workflow.tally.pack(),
         "workers": [],
         "places": {node.path: vars(place) for node, place in workflow.places.items()},
         "settled": _uses(workflow.settled),
@@ -81,6 +83,7 @@ def restore(workflow: Workflow, objects: Mapping[str, LedgerSpec], now: float) -
     workflow.ending = Ending(*head["ending"]) if head["ending"] else None
     workflow.deadline = workflow.spec.deadline_time(workflow.opened)
     workflow.said = set(head["said"])
+    workflow.tally = Tally.unpack(head["tally"])
     workflow.journal = Journal(head["chunks"], stored.tail())
     workflow.places = {nodes[path]: _place(row) for path, row in head["places"].items()}
     _restore_uses(workflow.settled, head["settled"])

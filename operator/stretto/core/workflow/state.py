@@ -14,6 +14,7 @@ from stretto.core.journal import Decision, ForecastRecord, Journal, Record
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
 from stretto.core.stage import Ending, Use, store_path
+from stretto.core.tally import Tally
 from stretto.core.worker import Worker
 from stretto.core.workflow.holders import Bench, Holder, Step
 from stretto.core.workflow.nodes import Node
@@ -102,6 +103,7 @@ class Workflow:
         self.said: set[str] = set()
         self.ending: Ending | None = None
         self.journal = Journal()
+        self.tally = Tally()
         self.conditions: dict[str, Condition] = {
             c.type: c for c in (resource.status.conditions if resource.status else [])
         }
@@ -180,6 +182,7 @@ class Workflow:
 
     def record(self, record: Record) -> None:
         self.journal.tail.append(record)
+        self.tally.add(record)
         self.changes += 1
 
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
