@@ -6,10 +6,10 @@ from typing import Final
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from monitoring.dashboards import health, overview, stage
+from monitoring.dashboards import health, overview, stage, workflow
 
 DIRECTORY: Final = Path(__file__).parents[1] / "charts" / "stretto" / "files" / "dashboards"
-DASHBOARDS: Final = (stage.build, overview.build, health.build)
+DASHBOARDS: Final = (stage.build, workflow.build, overview.build, health.build)
 
 
 def files() -> dict[Path, str]:

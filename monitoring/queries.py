@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Series:
-    """The metrics that start with `prefix`, of the stages or pools that `selector` picks.
+    """The metrics that start with `prefix`, of whatever `selector` picks.
 
     Around a takeover two operators may export the same series, so each is reduced to one by `max`
     before anything is added up.
@@ -14,7 +14,7 @@ class Series:
     prefix: str
     selector: str
     identity: tuple[str, ...]
-    """The labels that tell one stage, or pool, from another."""
+    """The labels that tell one stage, workflow or pool from another."""
 
     def raw(self, name: str, where: str = "") -> str:
         return f"{self.prefix}{name}{{{', '.join(filter(None, [self.selector, where]))}}}"
@@ -23,7 +23,7 @@ class Series:
         return f"max by ({', '.join([*self.identity, *labels])}) ({self.raw(name, where)})"
 
     def total(self, name: str, *labels: str, where: str = "") -> str:
-        """Of each stage or pool, over these labels."""
+        """Of each stage, workflow or pool, over these labels."""
         return f"sum by ({', '.join(self.identity)}) ({self.each(name, *labels, where=where)})"
 
     def last(self, name: str, *labels: str) -> str:
@@ -32,17 +32,18 @@ class Series:
         return f"max by ({by}) (last_over_time({self.raw(name)}[$__range]))"
 
 
-def of_stages(selector: str) -> Series:
-    return Series("stretto_stage_", selector, ("namespace", "stage"))
+def of(noun: str, selector: str) -> Series:
+    """`noun` is `stage` or `workflow`."""
+    return Series(f"stretto_{noun}_", selector, ("namespace", noun))
 
 
 def members_left(stages: Series) -> str:
     return stages.total("members", "state", where='state=~"waiting|running"')
 
 
-def chance(stages: Series) -> str:
-    """Of meeting the deadline. For a stage that has finished, it is 1 or 0."""
-    met = stages.each("condition", where='condition="DeadlineMet"')
-    ended = stages.each("completion_timestamp_seconds")
-    missed = f"(0 * {ended} and {stages.each('deadline_timestamp_seconds')})"
-    return f"{met} or {missed} or {stages.each('forecast_deadline_probability')}"
+def chance(owners: Series) -> str:
+    """Of meeting the deadline. For one that has finished, it is 1 or 0."""
+    met = owners.each("condition", where='condition="DeadlineMet"')
+    ended = owners.each("completion_timestamp_seconds")
+    missed = f"(0 * {ended} and {owners.each('deadline_timestamp_seconds')})"
+    return f"{met} or {missed} or {owners.each('forecast_deadline_probability')}"

@@ -1,32 +1,35 @@
-"""All stages and pools."""
+"""All stages, workflows and pools."""
 
+from collections.abc import Callable
 from typing import Final
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from monitoring import layout, queries
-from monitoring.dashboards import stage
+from monitoring.dashboards import stage, workflow
 from monitoring.layout import Panel
 from monitoring.panels import graph, listing, number
 
 UID: Final = "stretto-overview"
 
-_STAGES: Final = queries.of_stages('namespace=~"$namespace"')
+_STAGES: Final = queries.of("stage", 'namespace=~"$namespace"')
+_WORKFLOWS: Final = queries.of("workflow", 'namespace=~"$namespace"')
 _POOLS: Final = queries.Series("stretto_pool_", 'pool=~"$pool"', ("pool",))
-_OPEN_STAGE: Final = (
-    f"/d/{stage.UID}?var-namespace=${{__data.fields.namespace:percentencode}}"
-    "&var-stage=${__data.fields.stage:percentencode}&${datasource:queryparam}&${__url_time_range}"
-)
+_ENDED: Final = "completion_timestamp_seconds"
 
 
 def build() -> Dashboard:
     variables = [
-        layout.some_of("namespace", "stretto_stage_phase"),
+        layout.some_of("namespace", '{__name__=~"stretto_stage_phase|stretto_workflow_phase"}'),
         layout.some_of("pool", "stretto_pool_workers"),
     ]
-    rows = {"Stages": _stages(), "Pools": _pools(), "Signals": _signals()}
-    description = "Every stage, and the pools that they share."
-    return layout.dashboard(UID, "Stretto / Stages and pools", description, variables, rows)
+    rows = {"Stages and workflows": _owners(), "Pools": _pools(), "Signals": _signals()}
+    description = "Every stage and workflow, and the pools that they share."
+    return layout.dashboard(UID, "Stretto / Overview", description, variables, rows)
+
+
+def _both(query: Callable[[queries.Series], str]) -> str:
+    return f"({query(_STAGES)}) or ({query(_WORKFLOWS)})"
 
 
 def _count(title: str, description: str, series: str, *, bad: bool = True) -> Panel:
@@ -36,62 +39,75 @@ def _count(title: str, description: str, series: str, *, bad: bool = True) -> Pa
     return number(title, description, query, colors=colors, absent="No leader")
 
 
-def _stages() -> list[Panel]:
-    ended = _STAGES.each("completion_timestamp_seconds")
-    at_risk = _STAGES.each("condition", where='condition="DeadlineAtRisk"')
-    stalled = _STAGES.each("condition", where='condition="Stalled"')
-    failed = _STAGES.each("phase", where='phase="Failed"')
-    failing = _STAGES.each("pool_failing", "pool", where=_POOLS.selector)
+def _owners() -> list[Panel]:
+    def unfinished(name: str, where: str = "") -> str:
+        return _both(lambda s: f"{s.each(name, where=where)} unless {s.each(_ENDED)}")
+
+    def lines(query: Callable[[queries.Series], str]) -> dict[str, str]:
+        return {
+            "{{namespace}}/{{stage}}": query(_STAGES),
+            "{{namespace}}/{{workflow}} (workflow)": query(_WORKFLOWS),
+        }
+
+    at_risk = unfinished("condition", 'condition="DeadlineAtRisk"')
+    stalled = unfinished("condition", 'condition="Stalled"')
+    failed = _both(lambda s: s.each("phase", where='phase="Failed"'))
+    failing = _both(lambda s: s.each("pool_failing", "pool", where=_POOLS.selector))
     unread = _POOLS.each("signal_state", "signal", where='state!="Live"')
-    forecast = _STAGES.each("forecast_finish_timestamp_seconds")
-    phases = _STAGES.each("phase", "phase")
-    workers = _STAGES.total("workers", "pool")
+    members = {
+        "Members left": queries.members_left(_STAGES),
+        "Succeeded": _STAGES.each("members", where='state="succeeded"'),
+        "Failed": _STAGES.each("members", where='state="failed"'),
+    }
+    runs = {"Steps run": _WORKFLOWS.total("step_runs_total", "step")}
     return [
-        _count("Unfinished", "Stages.", f"{_STAGES.each('phase')} unless {ended}", bad=False),
-        _count("At risk", "Stages that may miss their deadlines.", at_risk),
-        _count("Stalled", "Stages in which nothing can run.", f"{stalled} unless {ended}"),
-        _count("Failed", "Stages that have failed, and are not yet deleted.", failed),
-        _count("Pools failing", "They give a stage no workers.", f"max by (pool) ({failing})"),
+        _count("Unfinished", "Stages and workflows.", unfinished("phase"), bad=False),
+        _count("At risk", "They may miss their deadlines.", at_risk),
+        _count("Stalled", "Nothing in them can run.", stalled),
+        _count("Failed", "They have failed, and are not yet deleted.", failed),
+        _count("Pools failing", "They give no workers.", f"max by (pool) ({failing})"),
         _count("Signals not live", "See the last row.", unread),
-        listing(
-            "Stages",
-            "Each row leads to that stage's dashboard.",
-            {
-                None: phases,
-                "Members left": queries.members_left(_STAGES),
-                "Succeeded": _STAGES.each("members", where='state="succeeded"'),
-                "Failed": _STAGES.each("members", where='state="failed"'),
-                "Workers": workers,
-                "Minutes left": f"ceil(clamp_min({forecast} - time(), 0) / 60) or 0 * {ended}",
-                "Slack, minutes": f"floor({_STAGES.each('deadline_slack_seconds')} / 60)",
-                "Chance, %": f"round(100 * ({queries.chance(_STAGES)}))",
-                "Spent": _STAGES.total("cost", "pool"),
-                "Budget": _STAGES.each("budget"),
-            },
-            link=_OPEN_STAGE,
-        ),
+        _table("Stages", _STAGES, members, stage.UID),
+        _table("Workflows", _WORKFLOWS, runs, workflow.UID),
         graph(
-            "Workers by stage",
-            "Over all pools.",
-            {"{{namespace}}/{{stage}}": f"{workers} > 0"},
+            "Workers",
+            "Of each stage and workflow, over all pools.",
+            lines(lambda s: f"{s.total('workers', 'pool')} > 0"),
             stacked=True,
         ),
         graph(
-            "Cost by stage",
-            "Of each stage, until it finishes.",
-            {"{{namespace}}/{{stage}}": f"{_STAGES.total('cost', 'pool')} unless {ended}"},
+            "Cost",
+            "Of each stage and workflow, until it finishes.",
+            lines(lambda s: f"{s.total('cost', 'pool')} unless {s.each(_ENDED)}"),
         ),
     ]
+
+
+def _table(title: str, owners: queries.Series, progress: dict[str, str], uid: str) -> Panel:
+    forecast, ended = owners.each("forecast_finish_timestamp_seconds"), owners.each(_ENDED)
+    chosen = (f"var-{label}=${{__data.fields.{label}:percentencode}}" for label in owners.identity)
+    columns: dict[str | None, str] = {None: owners.each("phase", "phase")}
+    columns |= progress.items()
+    columns |= {
+        "Workers": owners.total("workers", "pool"),
+        "Minutes left": f"ceil(clamp_min({forecast} - time(), 0) / 60) or 0 * {ended}",
+        "Slack, minutes": f"floor({owners.each('deadline_slack_seconds')} / 60)",
+        "Chance, %": f"round(100 * ({queries.chance(owners)}))",
+        "Spent": owners.total("cost", "pool"),
+        "Budget": owners.each("budget"),
+    }
+    link = f"/d/{uid}?{'&'.join(chosen)}&${{datasource:queryparam}}&${{__url_time_range}}"
+    return listing(title, "Each row leads to its own dashboard.", columns, link=link)
 
 
 def _pools() -> list[Panel]:
     workers, most = _POOLS.each("workers"), _POOLS.each("max_workers")
     used = _POOLS.each("used_core_seconds")
-    lost = _STAGES.last("preemptions_total", "pool")
+    lost = _both(lambda s: s.last("preemptions_total", "pool"))
     return [
         listing(
             "Pools",
-            "Preemptions are those of the stages in the time range, each over its whole life.",
+            "Preemptions are all those of the stages and workflows that are in the time range.",
             {
                 "Workers": workers,
                 "At most": most,
@@ -101,7 +117,7 @@ def _pools() -> list[Panel]:
                 "Core-hours allocated": f"{_POOLS.each('allocation_core_seconds')} / 3600",
             },
         ),
-        graph("Workers by pool", "Over all stages.", {"{{pool}}": workers}, stacked=True),
+        graph("Workers by pool", "Whoever has them.", {"{{pool}}": workers}, stacked=True),
         graph(
             "How full each pool is",
             "Workers, as a share of maxWorkers.",

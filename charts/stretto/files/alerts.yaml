@@ -48,18 +48,64 @@ groups:
             `kubectl describe stage -n {{ $labels.namespace }} {{ $labels.stage }}`.
             Put that right and the stage goes on, with what it has done so far.
 
+      - alert: StrettoWorkflowDeadlineAtRisk
+        expr: max by (namespace, workflow) (stretto_workflow_condition{condition="DeadlineAtRisk"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Workflow {{ $labels.namespace }}/{{ $labels.workflow }} may miss its deadline.
+          description: >-
+            Its chance of finishing in time is below its confidence, or the deadline has passed.
+            The condition DeadlineAtRisk says what holds it back: see
+            `kubectl describe ensembleworkflow -n {{ $labels.namespace }} {{ $labels.workflow }}`.
+            Raise its budget or a pool's maxWorkers, allow it another pool, or move the deadline.
+            Each takes effect while it runs. The forecast supposes that every cycle runs, so a loop
+            that its `until` ends early may still be in time.
+
+      - alert: StrettoWorkflowBudgetNearlySpent
+        expr: |-
+          (
+            sum by (namespace, workflow) (max by (namespace, workflow, pool) (stretto_workflow_cost))
+              / (max by (namespace, workflow) (stretto_workflow_budget) > 0) >= 0.9
+            or max by (namespace, workflow) (stretto_workflow_condition{condition="BudgetExhausted"})
+          )
+          unless on (namespace, workflow) stretto_workflow_completion_timestamp_seconds
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Workflow {{ $labels.namespace }}/{{ $labels.workflow }} has nearly spent its budget.
+          description: >-
+            It has spent 90% of its budget, or what is left pays for no more workers. It will not
+            spend more than the budget, so the steps that remain may get only free pools. Compare
+            status.forecast.cost with the budget, and raise spec.budget if the rest is worth it.
+
+      - alert: StrettoWorkflowStalled
+        expr: |-
+          max by (namespace, workflow) (stretto_workflow_condition{condition="Stalled"})
+          unless on (namespace, workflow) stretto_workflow_completion_timestamp_seconds
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Workflow {{ $labels.namespace }}/{{ $labels.workflow }} is stalled.
+          description: >-
+            One of its steps cannot go on by itself. The condition Stalled names the step and the
+            cause, such as a missing image, claim or table, a quota, or no pool that fits: see
+            `kubectl describe ensembleworkflow -n {{ $labels.namespace }} {{ $labels.workflow }}`.
+            Put that right and the workflow goes on, with what it has done so far.
+
       - alert: StrettoPoolFailing
-        expr: max by (pool) (stretto_stage_pool_failing)
+        expr: max by (pool) (stretto_stage_pool_failing or stretto_workflow_pool_failing)
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: Pool {{ $labels.pool }} gives no workers.
           description: >-
-            Workers that a stage asked of it got no node, were refused, or ended before they were
-            ready, and none has come since. Work goes to other pools, if there are any. The
-            stage's Events (PoolUnavailable, WorkerRefused, WorkerFailed) have the cause. Check the
-            pool's nodeSelector, tolerations and worker size against its nodes, and then the
-            autoscaler and the quotas.
+            Workers that were asked of it got no node, were refused, or ended before they were
+            ready, and none has come since. Work goes to other pools, if there are any. The stage's
+            or workflow's Events (PoolUnavailable, WorkerRefused, WorkerFailed) have the cause.
+            Check the pool's nodeSelector, tolerations and worker size against its nodes, and then
+            the autoscaler and the quotas.
 
       - alert: StrettoSignalStale
         expr: max by (pool, signal) (stretto_pool_signal_state{state!="Live"})

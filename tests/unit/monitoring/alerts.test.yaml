@@ -60,16 +60,47 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{stage="stuck"}', value: 1}]
 
+  - name: workflows that are at risk, nearly out of money or stalled
+    interval: 1m
+    input_series:
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="late",condition="DeadlineAtRisk"}', values: 1x20}
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="recovers",condition="DeadlineAtRisk"}', values: 1x4 stale}
+      - {series: 'stretto_workflow_budget{namespace="a",workflow="spender"}', values: 100x20}
+      - {series: 'stretto_workflow_cost{namespace="a",workflow="spender",pool="x"}', values: 50x20}
+      - {series: 'stretto_workflow_cost{namespace="a",workflow="spender",pool="y"}', values: 41x20}
+      - {series: 'stretto_workflow_budget{namespace="a",workflow="under"}', values: 100x20}
+      - {series: 'stretto_workflow_cost{namespace="a",workflow="under",pool="x"}', values: 89x20}
+      - {series: 'stretto_workflow_step_cost{namespace="a",workflow="under",step="s"}', values: 89x20}
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="held",condition="BudgetExhausted"}', values: 1x20}
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="stuck",condition="Stalled"}', values: 1x20}
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="brief",condition="Stalled"}', values: 1x9 stale}
+      - {series: 'stretto_workflow_condition{namespace="a",workflow="failed",condition="Stalled"}', values: 1x20}
+      - {series: 'stretto_workflow_budget{namespace="a",workflow="failed"}', values: 100x20}
+      - {series: 'stretto_workflow_cost{namespace="a",workflow="failed",pool="x"}', values: 99x20}
+      - {series: 'stretto_workflow_completion_timestamp_seconds{namespace="a",workflow="failed"}', values: 5x20}
+    promql_expr_test:
+      - expr: count by (workflow) (ALERTS{alertname="StrettoWorkflowDeadlineAtRisk",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{workflow="late"}', value: 1}]
+      - expr: count by (workflow) (ALERTS{alertname="StrettoWorkflowBudgetNearlySpent",alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{workflow="spender"}', value: 1}, {labels: '{workflow="held"}', value: 1}]
+      - expr: count by (workflow) (ALERTS{alertname="StrettoWorkflowStalled",alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{workflow="stuck"}', value: 1}]
+
   - name: a pool that keeps failing is one alert, however many stages it fails
     interval: 1m
     input_series:
       - {series: 'stretto_stage_pool_failing{namespace="a",stage="one",pool="spot",reason="PoolUnavailable"}', values: 1x20}
       - {series: 'stretto_stage_pool_failing{namespace="b",stage="two",pool="spot",reason="WorkerFailed"}', values: 1x20}
       - {series: 'stretto_stage_pool_failing{namespace="a",stage="one",pool="slow",reason="PoolUnavailable"}', values: 1x14 stale}
+      - {series: 'stretto_workflow_pool_failing{namespace="a",workflow="one",pool="spot",reason="PoolUnavailable"}', values: 1x20}
+      - {series: 'stretto_workflow_pool_failing{namespace="a",workflow="one",pool="gpu",reason="PoolUnavailable"}', values: 1x20}
     promql_expr_test:
       - expr: count by (pool) (ALERTS{alertname="StrettoPoolFailing",alertstate="firing"})
         eval_time: 15m
-        exp_samples: [{labels: '{pool="spot"}', value: 1}]
+        exp_samples: [{labels: '{pool="spot"}', value: 1}, {labels: '{pool="gpu"}', value: 1}]
 
   - name: a signal that is held and then done without
     interval: 1m

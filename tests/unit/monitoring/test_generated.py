@@ -6,7 +6,7 @@ import pytest
 
 from monitoring import generate, validate
 from stretto.controller.driver import Driver
-from stretto.controller.metrics import REGISTRY
+from stretto.controller.metrics import REGISTRY, owners
 from stretto.controller.metrics.exporter import Exporter
 from stretto.controller.mirror import Mirror
 from tests.cluster.chart.helm import CHART
@@ -33,7 +33,10 @@ def test_dashboards_and_alerts_ask_only_for_what_the_operator_exports():
 
 def test_the_page_has_every_metric():
     page = (CHART.parents[1] / "docs" / "monitoring.md").read_text()
-    names = [each.name + "_total" * (each.type == "counter") for each in FAMILIES]
+    # The page says once that a workflow has a stage's metrics.
+    shared = {f"stretto_workflow_{name}" for name in owners.FAMILIES}
+    own = [each for each in FAMILIES if each.name not in shared]
+    names = [each.name + "_total" * (each.type == "counter") for each in own]
     assert [name for name in names if name.startswith("stretto") and f"`{name}`" not in page] == []
 
 

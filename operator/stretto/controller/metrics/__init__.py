@@ -13,7 +13,7 @@ DEPRECATED: Final = frozenset({"stretto_pool_core_hours_used"})
 _BRIEF: Final = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3)
 
 DECISIONS: Final = Counter(
-    "stretto_decisions", "Events left on stages.", ["reason"], registry=REGISTRY
+    "stretto_decisions", "Events left on stages and workflows.", ["reason"], registry=REGISTRY
 )
 ATTEMPTS: Final = Counter(
     "stretto_attempts", "Attempts that workers reported as ended.", ["outcome"], registry=REGISTRY

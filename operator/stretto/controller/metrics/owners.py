@@ -1,4 +1,4 @@
-"""The series that stages and workflows both have: from a status, from the core, and from a tally."""
+"""The series that stages and workflows both have: from a status, the core, and a tally."""
 
 from collections import Counter
 from typing import Final

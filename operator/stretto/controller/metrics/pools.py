@@ -1,4 +1,4 @@
-"""A pool's series, over all stages."""
+"""A pool's series, over all stages and workflows."""
 
 from typing import Final
 
@@ -6,7 +6,7 @@ from stretto.controller.metrics.families import Families, Family
 from stretto.core.pool import Pool
 
 FAMILIES: Final = {
-    "workers": Family("gauge", "Workers, over all stages."),
+    "workers": Family("gauge", "Workers, over all stages and workflows."),
     "max_workers": Family("gauge", "The most workers at once."),
     "core_hours_used": Family("gauge", "Deprecated: stretto_pool_used_core_seconds, in hours."),
     "used_core_seconds": Family("gauge", "Core-seconds of all workers that have ended."),

@@ -48,4 +48,4 @@ async def recall(client: Client, namespace: str, uid: str) -> Tally:
         return Tally()
     spec = LedgerSpec(format=head["spec"]["format"], data=head["spec"]["data"])
     stored = await asyncio.to_thread(Stored, uid, {name: spec})
-    return Tally.unpack(stored.head.get("tally"))
+    return Tally.unpack(stored.head["tally"])
