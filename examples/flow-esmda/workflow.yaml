@@ -81,7 +81,7 @@ spec:
             template:
               image: opm-flow
               cores: 1
-              command: [assimilate, --method=esmda, "--weights=8,4,2,1",
+              command: [assimilate, --method=esmda, "--weights=8,4,2,1", --min-members=16,
                         --parameters, porosity, perm_sand, perm_streak, perm_vertical, fault,
                         --log, perm_sand, perm_streak, perm_vertical, fault,
                         "--logit=porosity=0.12:0.32"]

@@ -2,8 +2,8 @@
 
     python3 responses.py CASE
 
-A vector of a well or a group is named like WOPR:WEST, and one of the field like FOPT. The last
-values of the field's become the member's summary.
+A vector of a well or a group is named like WOPR:WEST, and one of the field like FOPT. Others are
+left out. The last values of the field's become the member's summary.
 """
 
 import csv
@@ -22,11 +22,13 @@ def vectors(case: str) -> dict[str, dict[datetime, float]]:
     owners = [each.decode().strip() for each in header.get("WGNAMES", header.get("NAMES"))]
     day, month, year = header["STARTDAT"][:3]
     start, time = datetime(year, month, day), keywords.index("TIME")
-    steps = {
-        start + timedelta(days=float(values[time])): values
-        for keyword, values in resfo.read(f"{case}.UNSMRY")
-        if keyword.strip() == "PARAMS"
-    }
+    # Only the report steps, which SEQHDR begins: the steps between them differ between members.
+    reports, number = {}, 0
+    for keyword, values in resfo.read(f"{case}.UNSMRY"):
+        number += keyword.strip() == "SEQHDR"
+        if keyword.strip() == "PARAMS":
+            reports[number] = values
+    steps = {start + timedelta(days=float(values[time])): values for values in reports.values()}
     return {
         keyword if keyword[0] == "F" else f"{keyword}:{owner}": {
             date: float(values[column]) for date, values in steps.items()
