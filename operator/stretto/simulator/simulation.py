@@ -89,7 +89,11 @@ class Simulation:
 
     def step(self, until: float = math.inf) -> bool:
         finished = all((owner := self.reactor.owner(uid)) and owner.done for uid in self._worlds)
-        if finished or not self._agenda or self._agenda[0][0] > until:
+        if (
+            (finished and not self._to_be_applied())
+            or not self._agenda
+            or self._agenda[0][0] > until
+        ):
             return False
         if self._agenda[0][0] > self._last_activity + _PATIENCE and not self._skip_ahead():
             return False
@@ -148,10 +152,13 @@ class Simulation:
     def _skip_ahead(self) -> bool:
         """Whether something is under way after all, such as a member that takes weeks."""
         busy = any(stage.running for stage in self.reactor.stages.values())
-        due = any(isinstance(event, _APPLIED) for *_, event in self._agenda)
+        due = self._to_be_applied()
         if busy or due:
             self._last_activity = self._agenda[0][0]
         return busy or due
+
+    def _to_be_applied(self) -> bool:
+        return any(isinstance(event, _APPLIED) for *_, event in self._agenda)
 
     def _still_happens(self, event: events.Event) -> bool:
         if isinstance(event, events.Tick):

@@ -23,7 +23,8 @@ from stretto.core.workflow.holders import Bench, Step
 from stretto.core.workflow.state import Workflow
 
 # Steps that run side by side each make plans, and the whole need not be looked at after each.
-_SHARING_SPACING = 0.2
+# Looking takes the longer the more steps there are, so this many seconds pass for each of them.
+_SHARING_SPACING = 0.05
 # A step ends, the next begins, and its bench is tended. Whatever is left asks for a tick.
 _PASSES = 3
 
@@ -132,7 +133,7 @@ def _on_plan_made(workflow: Workflow, step: Step, event: events.PlanMade) -> Non
     if step.active:
         place = workflow.places[step.node]
         place.lesson = lessons.of_running(step, place.lesson)
-        due = max(event.time, workflow.shared_at + _SHARING_SPACING)
+        due = max(event.time, workflow.shared_at + _SHARING_SPACING * len(workflow.places))
         workflow.share_at = min(workflow.share_at, due)
 
 

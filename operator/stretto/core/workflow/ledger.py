@@ -25,7 +25,7 @@ from stretto.core.workflow.state import Lesson, Outcome, Place, Workflow
 def prepare(workflow: Workflow, now: float) -> Write:
     # However many steps run side by side, their newest records have to fit in one object.
     share = 1 / (1 + len(workflow.steps) // 3)
-    own = ledger.draft(workflow.uid, workflow.journal, [], share)
+    own = ledger.draft(workflow.uid, workflow.journal, [], 0.5)
     parts = {
         uid: ledger.draft_stage(step, now, None, share) for uid, step in workflow.steps.items()
     }

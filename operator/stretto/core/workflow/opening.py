@@ -11,7 +11,7 @@ from stretto.core.workflow import holders, lineage, pairing, terms
 from stretto.core.workflow import vetting as fitting
 from stretto.core.workflow.holders import Bench, Run, Step
 from stretto.core.workflow.nodes import Node, Source
-from stretto.core.workflow.state import Outcome, Workflow
+from stretto.core.workflow.state import REPEATS_SAID, Outcome, Workflow
 
 
 class StepError(Exception):
@@ -69,14 +69,20 @@ def bench_for(workflow: Workflow, node: Node, now: float) -> Bench:
     return workflow.benches[node.pod]
 
 
-def _latest(workflow: Workflow, source: Source) -> tuple[Node, Outcome | None]:
+def _latest(workflow: Workflow, node: Node, source: Source) -> tuple[Node, Outcome | None]:
     if source.loop is None:
-        return source.node, workflow.places[source.node].latest
+        return source.node, _current(workflow, node, source.node)
     if earlier := workflow.places[source.loop].earlier.get(source.node.path):
         return source.node, earlier
     if source.first is None:
         return source.node, None
-    return source.first, workflow.places[source.first].latest
+    return source.first, _current(workflow, node, source.first)
+
+
+def _current(workflow: Workflow, node: Node, other: Node) -> Outcome | None:
+    """A step that is skipped in this cycle must not pass an earlier cycle's outputs off as new."""
+    latest, shared = workflow.places[other].latest, len({*node.loops()} & {*other.loops()})
+    return latest if latest and latest.cycles[:shared] == workflow.cycles(node)[:shared] else None
 
 
 def _find(
@@ -85,11 +91,12 @@ def _find(
     """The directory of the run that an input is from, and its outcome if it has ended."""
     if source.loop is None and (upstream := workflow.running.get(source.node)):
         return upstream.store_path, None
-    other, outcome = _latest(workflow, source)
+    other, outcome = _latest(workflow, node, source)
     if outcome is None:
         if source.loop is None or source.first:
             message = f"{other.path} was skipped, so {node.path} runs without its outputs."
-            workflow.announce(now, "InputLeftOut", message, warning=True)
+            if workflow.places[node].runs < REPEATS_SAID:
+                workflow.announce(now, "InputLeftOut", message, warning=True)
         return None, None
     if not source.everyone and (cause := fitting.own_mismatch(node, size, other, outcome.size)):
         raise StepError("InvalidSteps", cause)
@@ -108,7 +115,7 @@ def _check_pairing(workflow: Workflow, node: Node, design: Design) -> None:
 def _table_path(workflow: Workflow, node: Node) -> str | None:
     if node.table is None:
         return None
-    other, outcome = _latest(workflow, node.table)
+    other, outcome = _latest(workflow, node, node.table)
     if outcome is None:
         raise StepError("InvalidTable", f"Its table is from {other.path}, which was skipped.")
     if cause := fitting.table_mismatch(other, outcome.size):

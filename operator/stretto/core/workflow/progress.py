@@ -14,7 +14,7 @@ from stretto.core.workflow.expressions import Expression, ExpressionError
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.opening import StepError
-from stretto.core.workflow.state import Workflow
+from stretto.core.workflow.state import REPEATS_SAID, Workflow
 
 # Loops whose steps are all skipped turn at once, and must not keep other workflows waiting.
 _MOVES_AT_ONCE = 50
@@ -89,7 +89,7 @@ def _begin(workflow: Workflow, node: Node, now: float) -> None:
         return
     for inner in node.walk():
         workflow.places[inner].state = "skipped"
-    if not node.parent or not node.parent.loops() or workflow.cycles(node.parent)[-1] < 10:
+    if node.parent and workflow.places[node.parent].runs < REPEATS_SAID:
         workflow.announce(now, "StepSkipped", f"{node.path} is skipped: {cause}.")
 
 

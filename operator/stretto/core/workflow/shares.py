@@ -21,6 +21,8 @@ from stretto.core.workflow.state import Workflow
 _MOST_RESERVE = 0.3
 # A step's deadline moves only by more than this share of the time to it.
 _STEADY = 0.03
+# A search ends within this share of its limit, or after this many tries.
+_CLOSE, _SEARCHES = 1e-3, 24
 
 
 class Course:
@@ -38,11 +40,12 @@ class Course:
         budget = workflow.spec.budget
         self.money = math.inf if budget is None else max(budget - workflow.cost(now), 0.0)
 
-        self.affordable = _least(lambda ease: self.cost(ease) <= self.money)
-        self.timely = 0.0
+        self.affordable = self.timely = 0.0
+        if self.money < math.inf:
+            self.affordable = _least(self.cost, self.money)
         if workflow.spec.objective != "Fastest":
             aim = self.time - self.reserve(None)
-            self.timely = 1 - _least(lambda hurry: self.schedule(1 - hurry).length <= aim)
+            self.timely = 1 - _least(lambda hurry: self.schedule(1 - hurry).length, aim)
         self.ease = max(self.timely, self.affordable)
 
     def _basis(self, step: Step) -> tuple[float, Load]:
@@ -87,14 +90,23 @@ def _left(step: Step) -> float:
     return sum(map(count, (State.WAITING, State.DELAYED, State.BLOCKED))) + step.running / 2
 
 
-def _least(enough: Callable[[float], bool]) -> float:
-    """From 0 to 1; 1 if nothing is enough."""
-    if enough(0.0):
-        return 0.0
+def _least(falling: Callable[[float], float], limit: float) -> float:
+    """From 0 to 1: where the function comes down to the limit; 1 if it never does."""
     low, high = 0.0, 1.0
-    while high - low > 1e-4 * high and high > 1e-7:
-        middle = (low + high) / 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
+    if (over := falling(low) - limit) <= 0:
+        return low
+    under = falling(high) - limit
+    # The functions are straight in stretches, so a chord mostly lands on the spot. Halving in
+    # between is for those that are not.
+    for turn in range(_SEARCHES):
+        if under >= -_CLOSE * limit:
+            break
+        part = 0.5 if turn % 2 else min((over + _CLOSE * limit / 2) / (over - under), 1.0)
+        middle = low + part * (high - low)
+        if (excess := falling(middle) - limit) <= 0:
+            high, under = middle, excess
+        else:
+            low, over = middle, excess
     return high
 
 

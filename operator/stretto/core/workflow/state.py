@@ -19,6 +19,9 @@ from stretto.core.worker import Worker
 from stretto.core.workflow.holders import Bench, Holder, Step
 from stretto.core.workflow.nodes import Node
 
+REPEATS_SAID = 10
+"""What happens in every cycle is announced only in the first so many."""
+
 
 class Lesson(NamedTuple):
     """What the runs of a step have shown."""

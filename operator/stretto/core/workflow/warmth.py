@@ -29,7 +29,9 @@ def thin_out(workflow: Workflow, bench: Bench, now: float) -> None:
             continue
         if any(_is_coming_for(step, worker, now) for step in steps):
             bench.wake_by(now + 1.0)
-        elif not _stays(bench, worker, ranks[_kind(worker)], now):
+        elif _is_in_the_way(workflow, bench, worker) or not _stays(
+            bench, worker, ranks[_kind(worker)], now
+        ):
             workers.release(bench, worker, now)
             continue
         ranks[_kind(worker)] += 1
@@ -50,9 +52,15 @@ def _is_coming_for(step: Step, worker: Worker, now: float) -> bool:
     return bool(step.waiting) and (step.planning or step.replan_at <= now)
 
 
+def _is_in_the_way(workflow: Workflow, bench: Bench, worker: Worker) -> bool:
+    """Of another stage, or of a step with another pod. One with this pod would take the worker."""
+    if (pool := bench.pools.get(worker.pool)) is None:
+        return True
+    kin = [bench, *(step for step in workflow.steps.values() if step.bench is bench)]
+    return sum(provisioning.owed(holder, pool) for holder in kin) < 0
+
+
 def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
-    if dispatching.over_share(bench, worker):
-        return False
     demands = [demand for demand in bench.demands if worker.pool in demand.workers]
     startup = _startup(bench, worker.pool)
     if worker.granted is None and worker.ready is None and bench.demands:
@@ -97,7 +105,8 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
             welcome = demand.sure and (free or name == demand.rented)
             if count <= 0 or not welcome or bench.prepared.get((demand.node, name)) == runs:
                 continue
-            if now < (due := demand.start - _startup(bench, name)):
+            # After a restart, the workers that there are come first.
+            if now < (due := max(demand.start - _startup(bench, name), workflow.resumed + 1)):
                 bench.wake_by(due)
             else:
                 found.setdefault(name, (demand, count))

@@ -9,6 +9,8 @@ from stretto.simulator.world import PoolTruth, WorldSpec
 from tests.unit.core import builders
 
 UID = "flow"
+# Members this short need only one plan a step, and plans are what takes a test's time.
+BRIEF = 0.01
 _OF_STEP = {"after", "afterEach", "when", "repeat"}
 
 
@@ -66,7 +68,7 @@ class Flow:
         known = {name: PoolTruth.model_validate(each) for name, each in (truths or {}).items()}
         self.simulation = Simulation(self.pools, known)
         leaves = graph.build(resource.spec).leaves()
-        truth = {leaf.path: _truth(steps.get(leaf.name, 10)) for leaf in leaves}
+        truth = {leaf.path: _truth(steps.get(leaf.name, BRIEF)) for leaf in leaves}
         self.world = WorldSpec.model_validate({"steps": truth})
         self.simulation.add(resource, self.world)
         self.runs = {}
@@ -82,7 +84,6 @@ class Flow:
         return self.until(float("inf"))
 
     def edit(self, time, **changes):
-        """The simulation stops once the workflow is done, so the edit is handed in directly."""
         self.until(time)
         self.resource = edited(self.resource, **changes)
         self.simulation.schedule(events.WorkflowEdited(time, UID, self.resource))
@@ -111,6 +112,9 @@ class Flow:
     def attempts(self, label):
         return [r for r in self.runs[label].journal.tail if hasattr(r, "benchmark")]
 
+    def members(self, label):
+        return sorted({each.member for each in self.attempts(label)})
+
     def condition(self, kind):
         return next(c for c in self.status.conditions if c.type == kind)
 
@@ -124,5 +128,5 @@ class Flow:
 
 def _truth(given):
     if isinstance(given, dict):
-        return {"memberWork": [10]} | given
+        return {"memberWork": [BRIEF]} | given
     return {"memberWork": given if isinstance(given, list) else [given]}
