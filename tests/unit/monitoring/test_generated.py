@@ -14,7 +14,10 @@ from tests.cluster.chart.helm import CHART
 FILES = generate.files()
 BOARDS = {path.stem: json.loads(text) for path, text in FILES.items()}
 ENDINGS = {"counter": ["_total"], "histogram": ["_bucket", "_count", "_sum"], "gauge": [""]}
-FAMILIES = [*REGISTRY.collect(), *Exporter(None, Driver(), Mirror(None), bool, Mirror(None)).collect()]
+FAMILIES = [
+    *REGISTRY.collect(),
+    *Exporter(None, Driver(), Mirror(None), bool, Mirror(None)).collect(),
+]
 
 
 def test_the_charts_dashboards_are_what_the_generator_writes():
