@@ -42,9 +42,10 @@ metadata:
   name: {{ $name }}-operator-stages
   labels: {{- $labels }}
 rules:
-  - {apiGroups: [stretto.dev], resources: [ensemblestages], verbs: [get, list, watch, delete]}
-  - {apiGroups: [stretto.dev], resources: [ensemblestages/status], verbs: [patch]}
-  - {apiGroups: [stretto.dev], resources: [ledgers], verbs: [get, list, create, update]}
+  - {apiGroups: [stretto.dev], resources: [ensemblestages], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [stretto.dev], resources: [ensembleworkflows], verbs: [get, list, watch, delete]}
+  - {apiGroups: [stretto.dev], resources: [ensemblestages/status, ensembleworkflows/status], verbs: [patch]}
+  - {apiGroups: [stretto.dev], resources: [ledgers], verbs: [get, list, create, update, patch, deletecollection]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}

@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
-  - {apiGroups: [stretto.dev], resources: [ensemblestages, ledgers, workerpools], verbs: [get, list, watch]}
+  - {apiGroups: [stretto.dev], resources: [ensemblestages, ensembleworkflows, ledgers, workerpools], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [stretto.dev]
-    resources: [ensemblestages]
+    resources: [ensemblestages, ensembleworkflows]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

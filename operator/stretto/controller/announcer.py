@@ -1,4 +1,4 @@
-"""Tells of each decision: an Event on the stage, a line in the log, and a count."""
+"""Tells of each decision: an Event on the stage or workflow, a line in the log, and a count."""
 
 import asyncio
 import itertools
@@ -25,17 +25,16 @@ class Announcer:
         self._client = client
         self._queue: asyncio.Queue[Object] = asyncio.Queue(_BACKLOG)
 
-    def say(self, stage: Object, reason: str, message: str, *, warning: bool = False) -> None:
-        """`stage` is the stage's metadata."""
+    def say(self, about: Object, reason: str, message: str, *, warning: bool = False) -> None:
         level = logging.WARNING if warning else logging.INFO
-        fields = logs.about_stage(stage) | {"reason": reason}
-        name = f"{stage['namespace']}/{stage['name']}"
+        fields = logs.about(about) | {"reason": reason}
+        name = "{namespace}/{name}".format_map(about["metadata"])
         log.log(level, "%s %s: %s", name, reason, message, extra=fields)
         metrics.DECISIONS.labels(reason).inc()
         if self._queue.full():
             self._queue.get_nowait()
             self._queue.task_done()
-        self._queue.put_nowait(_event(stage, reason, message, warning))
+        self._queue.put_nowait(_event(about, reason, message, warning))
 
     async def run(self) -> None:
         while True:
@@ -58,15 +57,15 @@ class Announcer:
                 await asyncio.sleep(pause)
 
 
-def _event(stage: Object, reason: str, message: str, warning: bool) -> Object:
-    now = units.rfc3339(time.time())
+def _event(about: Object, reason: str, message: str, warning: bool) -> Object:
+    now, metadata = units.rfc3339(time.time()), about["metadata"]
     return {
         "metadata": {
-            "name": f"{stage['name'][:230].rstrip('.-')}.{time.time_ns():x}",
-            "namespace": stage["namespace"],
+            "name": f"{metadata['name'][:230].rstrip('.-')}.{time.time_ns():x}",
+            "namespace": metadata["namespace"],
         },
-        "involvedObject": {"apiVersion": API_VERSION, "kind": "EnsembleStage"}
-        | {key: stage[key] for key in ("namespace", "name", "uid")},
+        "involvedObject": {"apiVersion": API_VERSION, "kind": about["kind"]}
+        | {key: metadata[key] for key in ("namespace", "name", "uid")},
         "type": "Warning" if warning else "Normal",
         "reason": reason,
         "message": message,

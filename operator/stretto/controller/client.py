@@ -37,6 +37,7 @@ class Kind(NamedTuple):
 
 POOLS: Final = Kind(API_VERSION, "workerpools")
 STAGES: Final = Kind(API_VERSION, "ensemblestages")
+WORKFLOWS: Final = Kind(API_VERSION, "ensembleworkflows")
 LEDGERS: Final = Kind(API_VERSION, "ledgers")
 PODS: Final = Kind("v1", "pods")
 CONFIG_MAPS: Final = Kind("v1", "configmaps")
@@ -127,6 +128,9 @@ class Client:
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
+
+    async def delete_all(self, path: str, labels: str) -> None:
+        await self._call("DELETE", path, query={"labelSelector": labels})
 
     @contextlib.asynccontextmanager
     async def websocket(

@@ -26,6 +26,10 @@ class Conduct:
     def __init__(self, worker: Worker) -> None:
         self.pace = Pace()
         self.offence: str | None = None
+        self.turn(worker)
+
+    def turn(self, worker: Worker) -> None:
+        """It has been given to a stage, or to another step."""
         # An agent holds an attempt for each slot, and a few that it is told to cancel. An edit
         # may have lowered its slots since those started, but never its cores.
         self._most = 4 * max(worker.slots, int(worker.cpu) // worker.cores) + 16

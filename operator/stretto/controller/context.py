@@ -1,4 +1,4 @@
-"""What the runs of all stages share."""
+"""What the runs of all stages and workflows share."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +15,7 @@ from stretto.controller.sweeper import Sweeper
 from stretto.dispatch.server import Server
 
 Identity = tuple[str, str]
-"""A stage's UID and a worker's name."""
+"""The UID of a stage or workflow, and a worker's name."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Context:
     client: Client
     driver: Driver
     stages: Mirror
+    workflows: Mirror
     pods: Mirror
     sweeper: Sweeper
     server: Server[Identity]

@@ -35,7 +35,7 @@ class Driver:
         self._latest = max(self._latest, time.time())
         return self._latest
 
-    def add(self, event: events.StageAdded) -> list[Instruction]:
+    def add(self, event: events.StageAdded | events.WorkflowAdded) -> list[Instruction]:
         """Put a stage in the core, in place of any earlier reading of its ledger."""
         return self.reactor.handle(event)
 
@@ -59,19 +59,21 @@ class Driver:
         began = time.perf_counter()
         if not isinstance(event, events.StageEvent):
             self.reactor.handle(event)
-        elif follower := self._followers.get(event.stage):
+        elif (owner := self.reactor.owner(event.stage)) and owner.uid in self._followers:
+            follower = self._followers[owner.uid]
             try:
                 follower.follow(self.reactor.handle(event))
             except Exception as error:
-                self.detach(event.stage)
+                self.detach(owner.uid)
                 follower.fail(error)
         self._set_timers()
         metrics.RECONCILE_SECONDS.observe(time.perf_counter() - began)
 
     def _set_timers(self) -> None:
         while self.reactor.woken:
-            if (uid := self.reactor.woken.pop()) in self._followers:
-                self._set_timer(uid, self.reactor.stages[uid].wake_at)
+            uid = self.reactor.woken.pop()
+            if uid in self._followers and (owner := self.reactor.owner(uid)):
+                self._set_timer(uid, owner.wake_at)
 
     def _set_timer(self, uid: str, wake_at: float) -> None:
         if armed := self._timers.get(uid):

@@ -1,4 +1,4 @@
-"""Keeps one pod for each of a stage's workers, and tells the core what becomes of it."""
+"""Keeps one pod for each worker of a stage or workflow, and tells the core what becomes of it."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from stretto.controller.pod_states import Block, End
 from stretto.controller.pods import pod_name, worker_pod
 from stretto.controller.tasks import Tasks, pauses, wait_for
 from stretto.core import events
-from stretto.core.stage import Stage
+from stretto.core.reactor import Owner
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,17 @@ class Berth:
     # The last pod that was seen with this name.
     pod: Object | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    # The store path of the work that its agent was last told of.
+    told: str | None = None
 
 
 class Fleet:
-    def __init__(self, context: Context, stage: Stage, ledger: Writer, tasks: Tasks) -> None:
+    def __init__(self, context: Context, stage: Owner, ledger: Writer, tasks: Tasks) -> None:
         self._context, self._stage, self._ledger, self._tasks = context, stage, ledger, tasks
         self._driver = context.driver
         self.berths: dict[str, Berth] = {}
         """By the pod's name."""
+        self._by_worker: dict[str, Berth] = {}
         self._events_read_at = 0.0
 
     def resume(self) -> None:
@@ -58,8 +61,11 @@ class Fleet:
     def request(self, worker: str, first_grant: float | None) -> None:
         self._tasks.start(self._launch(self._add(worker, first_grant)))
 
+    def berth(self, worker: str) -> Berth | None:
+        return self._by_worker.get(worker)
+
     def release(self, worker: str) -> None:
-        if berth := self.berths.get(pod_name(self._stage.resource, worker)):
+        if berth := self.berth(worker):
             berth.released = True
             berth.changed.set()
             if berth.pod:
@@ -84,7 +90,7 @@ class Fleet:
 
     def _add(self, worker: str, first_grant: float | None) -> Berth:
         name = pod_name(self._stage.resource, worker)
-        berth = self.berths[name] = Berth(worker, name, first_grant)
+        berth = self.berths[name] = self._by_worker[worker] = Berth(worker, name, first_grant)
         return berth
 
     async def _resume(self, berth: Berth, had_pod: bool) -> None:
@@ -124,7 +130,7 @@ class Fleet:
                 # A plain conflict is over a ResourceQuota's books, which another request changed.
                 if not (error.transient or ours or error.reason == "Conflict"):
                     raise
-                about = logs.about_stage(self._stage.resource.metadata.manifest())
+                about = logs.about(self._stage.resource.manifest())
                 log.info(
                     "Cannot create the pod %s yet: %s",
                     berth.name,
@@ -138,12 +144,14 @@ class Fleet:
         if berth.asked and berth.pod:
             berth.uid = berth.pod["metadata"]["uid"]
             return
-        worker = self._stage.workers.get(berth.worker)
-        pool = self._stage.pools.get(worker.pool) if worker else None
-        if berth.released or pool is None:
+        holder = self._stage.holder(berth.worker)
+        pool = holder.pools.get(holder.workers[berth.worker].pool) if holder else None
+        if berth.released or holder is None or pool is None:
             return
         stage, agent = self._stage.resource, self._context.agent
-        wanted = worker_pod(stage, pool.resource, berth.worker, berth.first_grant, agent)
+        wanted = worker_pod(
+            stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent
+        )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}
         pod = await self._context.client.create(path, wanted, strict)
@@ -189,7 +197,7 @@ class Fleet:
         self._context.server.drop((self._stage.uid, berth.worker))
         # Until the ledger has the worker's end, the pod is the only record of it.
         await self._ledger.flush()
-        del self.berths[berth.name]
+        del self.berths[berth.name], self._by_worker[berth.worker]
         if berth.pod:
             self._context.sweeper.consider(berth.pod)
 

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Final
+from typing import Final, NamedTuple
 
 from stretto.controller import metrics, translation
 from stretto.controller.client import AT_ONCE, PODS, TOKEN_REVIEWS, Client, Object
 from stretto.controller.conduct import Conduct
 from stretto.controller.context import Identity
 from stretto.controller.driver import Driver
+from stretto.controller.fleet import Berth
 from stretto.controller.keeper import Keeper
 from stretto.controller.mirror import Mirror
 from stretto.controller.mounts import AUDIENCE
@@ -17,13 +18,21 @@ from stretto.controller.sweeper import stage_of
 from stretto.core import events
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
-from stretto.dispatch.protocol import Ended, Inventory, Refused, Report
+from stretto.core.workflow.holders import Bench
+from stretto.dispatch.protocol import Assigned, Ended, Inventory, Refused, Report
 from stretto.dispatch.server import Admitted, Errand, Server
 
 _POD_NAME: Final = "authentication.kubernetes.io/pod-name"
 _POD_UID: Final = "authentication.kubernetes.io/pod-uid"
 _STRANGER: Final = Refused("this pod is not a worker of any running stage")
 _NOT_YET: Final = Refused("the operator has not loaded this worker yet", retry=True)
+
+
+class _Caller(NamedTuple):
+    conduct: Conduct
+    berth: Berth
+    holder: Stage
+    worker: Worker
 
 
 class Gateway:
@@ -64,15 +73,19 @@ class Gateway:
             return _STRANGER
         # Labels only say where to look: anybody can copy them, but not the UID.
         berth = run.fleet.berths.get(pod["metadata"]["name"])
-        if berth is None or (worker := run.stage.workers.get(berth.worker)) is None:
+        if berth is None or (holder := run.stage.holder(berth.worker)) is None:
             return _STRANGER
+        worker = holder.workers[berth.worker]
         if berth.uid != pod["metadata"]["uid"]:
             return _NOT_YET if berth.uid is None else _STRANGER
         identity = self._identities[pod["metadata"]["uid"]] = run.stage.uid, worker.name
         conduct = self._conduct.setdefault(identity, Conduct(worker))
         if conduct.offence:
             return Refused(f"this worker is barred: {conduct.offence}")
-        return Admitted(identity, translation.welcome(run.stage, worker), conduct.pace)
+        if berth.told != holder.store_path:
+            berth.told = holder.store_path
+            conduct.turn(worker)
+        return Admitted(identity, translation.welcome(holder, worker), conduct.pace)
 
     async def _bearer(self, token: str) -> Object | Refused:
         """The pod that the token was issued to."""
@@ -97,17 +110,32 @@ class Gateway:
         return pod if pod and pod["metadata"]["uid"] == uid else _STRANGER
 
     def _on_connected(self, identity: Identity, inventory: Inventory) -> None:
-        if found := self._find_or_drop(identity):
-            (conduct, stage, worker), now = found, self._driver.now()
-            inventory = conduct.inventory(stage, worker, inventory, now)
-            self._driver.handle(translation.connected(now, *identity, inventory))
+        if (found := self._find_or_drop(identity)) is None:
+            return
+        (conduct, berth, holder, worker), now = found, self._driver.now()
+        if {berth.told, inventory.store_path or berth.told} != {holder.store_path}:
+            # It has changed hands since its welcome. It dials again, and gets another.
+            self.server.drop(identity)
+            return
+        if isinstance(holder, Bench):
+            inventory = Inventory()
+        inventory = conduct.inventory(holder, worker, inventory, now)
+        self._driver.handle(translation.connected(now, *identity, inventory))
 
     def _on_message(self, identity: Identity, report: Report) -> None:
         began = time.perf_counter()
         if (found := self._find_or_drop(identity)) is None:
             return
-        (conduct, stage, worker), now = found, self._driver.now()
-        report = conduct.report(stage, worker, report, now)
+        (conduct, berth, holder, worker), now = found, self._driver.now()
+        if isinstance(holder, Bench) or berth.told != holder.store_path:
+            return
+        if not worker.assigned:
+            # Until it answers, what it says is about the step that it has left.
+            if isinstance(report, Assigned) and report.store_path == berth.told:
+                conduct.turn(worker)
+                self._driver.handle(events.WorkerAssigned(now, *identity))
+            return
+        report = conduct.report(holder, worker, report, now)
         for event in translation.reported(now, *identity, report):
             self._driver.handle(event)
         if isinstance(report, Ended):
@@ -117,12 +145,14 @@ class Gateway:
     def _on_disconnected(self, identity: Identity) -> None:
         self._driver.handle(events.WorkerDisconnected(self._driver.now(), *identity))
 
-    def _find_or_drop(self, identity: Identity) -> tuple[Conduct, Stage, Worker] | None:
+    def _find_or_drop(self, identity: Identity) -> _Caller | None:
         """What was so when the token was checked may be so no longer."""
-        keeper, conduct = self._keepers.get(identity[0]), self._conduct.get(identity)
-        stage = keeper.run.stage if keeper and keeper.run else None
-        if conduct and not conduct.offence and stage and (worker := stage.workers.get(identity[1])):
-            return conduct, stage, worker
+        uid, name = identity
+        keeper, conduct = self._keepers.get(uid), self._conduct.get(identity)
+        if conduct and not conduct.offence and keeper and (run := keeper.run):
+            berth, holder = run.fleet.berth(name), run.stage.holder(name)
+            if berth and holder:
+                return _Caller(conduct, berth, holder, holder.workers[name])
         self.server.drop(identity)
         return None
 

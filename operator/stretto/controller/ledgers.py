@@ -1,18 +1,20 @@
-"""Reads and writes a stage's ledger, and holds back what must wait for it."""
+"""Reads and writes the ledger of a stage or workflow, and holds back what must wait for it."""
 
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 from stretto.api.base import API_VERSION
 from stretto.api.ledger import STAGE_UID_LABEL, LedgerSpec, head_name
 from stretto.controller import metrics
 from stretto.controller.client import LEDGERS, ApiError, Client, Object
-from stretto.controller.pods import owned_by
+from stretto.controller.pods import Applied, owned_by
 from stretto.controller.tasks import pauses
 from stretto.core import ledger
+from stretto.core.reactor import Owner
 from stretto.core.stage import Stage
+from stretto.core.workflow import ledger as workflow_ledger
 
 _SPACING: Final = 0.1
 _TRIES_BEFORE_COMPLAINT: Final = 5
@@ -30,8 +32,9 @@ class Reading(NamedTuple):
     version: str | None
 
 
-async def read(client: Client, namespace: str, uid: str) -> Reading:
-    items, _ = await client.list(LEDGERS.path(namespace), f"{STAGE_UID_LABEL}={uid}")
+async def read(client: Client, namespace: str, uid: str, label: str = STAGE_UID_LABEL) -> Reading:
+    """By the workflow's label, its steps' objects come too."""
+    items, _ = await client.list(LEDGERS.path(namespace), f"{label}={uid}")
     named = {item["metadata"]["name"]: item for item in items}
     if (head := named.get(head_name(uid))) is None:
         return Reading({}, None)
@@ -42,13 +45,25 @@ async def read(client: Client, namespace: str, uid: str) -> Reading:
     return Reading(objects, head["metadata"]["resourceVersion"])
 
 
+def manifest(owner: Applied, uid: str, name: str, spec: LedgerSpec) -> Object:
+    """`uid` is the owner's, or that of a run of one of its steps."""
+    metadata = owned_by(owner, name)
+    metadata["labels"][STAGE_UID_LABEL] = uid
+    return {
+        "apiVersion": API_VERSION,
+        "kind": "Ledger",
+        "metadata": metadata,
+        "spec": spec.manifest(),
+    }
+
+
 class Writer:
     """Writes only when something waits. What happens during one write goes into the next."""
 
     def __init__(
         self,
         client: Client,
-        stage: Stage,
+        stage: Owner,
         version: str | None,
         clock: Callable[[], float],
         complain: Callable[[ApiError], None],
@@ -60,6 +75,8 @@ class Writer:
         self._held = -1
         self._waiting: deque[tuple[int, Callable[[], None]]] = deque()
         self._wanted = asyncio.Event()
+        self.heads: dict[str, dict[str, Any]] = {}
+        """By UID: each step's part of what the ledger holds."""
 
     def after(self, action: Callable[[], None]) -> None:
         """Act once the ledger holds the stage as it is now, and earlier actions are done."""
@@ -75,11 +92,13 @@ class Writer:
         await held.wait()
 
     async def run(self) -> None:
-        table = await asyncio.to_thread(ledger.unwritten_table, self._stage)
+        table = []
+        if isinstance(self._stage, Stage):
+            table = await asyncio.to_thread(ledger.unwritten_table, self._stage)
         while True:
             await self._wanted.wait()
             with metrics.LEDGER_WRITE_SECONDS.time():
-                await self._write(ledger.prepare(self._stage, self._clock(), table))
+                await self._write(self._prepare(table))
             table = []
             while self._waiting and self._waiting[0][0] <= self._held:
                 self._waiting.popleft()[1]()
@@ -87,13 +106,21 @@ class Writer:
                 self._wanted.clear()
             await asyncio.sleep(_SPACING)
 
+    def _prepare(self, table: list[LedgerSpec]) -> ledger.Write:
+        if isinstance(self._stage, Stage):
+            return ledger.prepare(self._stage, self._clock(), table)
+        return workflow_ledger.prepare(self._stage, self._clock())
+
     async def _write(self, write: ledger.Write) -> None:
-        for name, chunk in write.chunks.items():
-            await self._insist(self._create_chunk, self._object(name, chunk))
-        head = self._object(head_name(self._stage.uid), write.head)
+        owner, uid = self._stage.resource, self._stage.uid
+        for draft in write.drafts:
+            for name, chunk in draft.chunks.items():
+                await self._insist(self._create_chunk, manifest(owner, draft.uid, name, chunk))
+        head = manifest(owner, uid, head_name(uid), write.head)
         self._version = await self._insist(self._write_head, head)
         write.commit()
         self._held = write.revision
+        self.heads = {draft.uid: draft.head for draft in write.drafts if draft.uid != uid}
 
     async def _insist(self, send: Callable[[Object], Awaitable[Result]], body: Object) -> Result:
         """The same bytes are sent each time, so that a write whose answer was lost is known."""
@@ -131,11 +158,3 @@ class Writer:
                 raise ConflictError(str(error)) from error
             stored = found
         return str(stored["metadata"]["resourceVersion"])
-
-    def _object(self, name: str, spec: LedgerSpec) -> Object:
-        return {
-            "apiVersion": API_VERSION,
-            "kind": "Ledger",
-            "metadata": owned_by(self._stage.resource, name),
-            "spec": spec.manifest(),
-        }

@@ -7,14 +7,21 @@ from datetime import UTC, datetime
 from typing import Any, Final
 
 # What a call may give as `extra`.
-_FIELDS: Final = ("namespace", "stage", "pool", "signal", "pod", "reason")
-_KINDS: Final = {"EnsembleStage": "stage", "WorkerPool": "pool", "Pod": "pod"}
+_FIELDS: Final = ("namespace", "stage", "workflow", "pool", "signal", "pod", "reason")
+_KINDS: Final = {
+    "EnsembleStage": "stage",
+    "EnsembleWorkflow": "workflow",
+    "WorkerPool": "pool",
+    "Pod": "pod",
+}
 
 log = logging.getLogger(__name__)
 
 
-def about_stage(metadata: dict[str, Any]) -> dict[str, str]:
-    return {"namespace": metadata["namespace"], "stage": metadata["name"]}
+def about(resource: dict[str, Any]) -> dict[str, str]:
+    """A stage or a workflow."""
+    metadata = resource["metadata"]
+    return {"namespace": metadata["namespace"], _KINDS[resource["kind"]]: metadata["name"]}
 
 
 def configure(*, as_json: bool) -> None:

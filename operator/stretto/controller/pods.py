@@ -11,6 +11,7 @@ from stretto.api.ledger import STAGE_UID_LABEL
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.template import Identity, PodTemplate
+from stretto.api.workflow import WORKFLOW_LABEL, WORKFLOW_UID_LABEL, EnsembleWorkflow
 from stretto.controller.mounts import BIN, Mounts
 from stretto.core import admission
 
@@ -29,6 +30,8 @@ _STORE_RESOURCES: Final = {
 }
 _RESTRICTED: Final = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
+Applied = EnsembleStage | EnsembleWorkflow
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -43,11 +46,11 @@ def label_value(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else _hashed(name, name)
 
 
-def pod_name(stage: EnsembleStage, worker: str) -> str:
+def pod_name(owner: Applied, worker: str) -> str:
     """Always the same for a worker, so that asking twice cannot make two pods."""
     pool, _, number = worker.rpartition("-")
-    readable = f"{stage.metadata.name[:24]}-{pool[:18]}-{number}".replace(".", "-")
-    return _hashed(readable, f"{stage.metadata.uid}/{worker}")
+    readable = f"{owner.metadata.name[:24]}-{pool[:18]}-{number}".replace(".", "-")
+    return _hashed(readable, f"{owner.metadata.uid}/{worker}")
 
 
 def _hashed(readable: str, unique: str) -> str:
@@ -55,25 +58,33 @@ def _hashed(readable: str, unique: str) -> str:
     return f"{readable[: _LONGEST_NAME - _HASH - 1]}-{digest}"
 
 
-def owned_by(stage: EnsembleStage, name: str) -> dict[str, Any]:
-    """The metadata of an object that goes with the stage."""
-    metadata = stage.metadata
-    owner = {"apiVersion": API_VERSION, "kind": stage.kind, "name": metadata.name}
+def owned_by(owner: Applied, name: str) -> dict[str, Any]:
+    """The metadata of an object that goes with the stage or workflow."""
+    metadata = owner.metadata
+    reference = {"apiVersion": API_VERSION, "kind": owner.kind, "name": metadata.name}
+    labels = {STAGE_LABEL: label_value(metadata.name), STAGE_UID_LABEL: metadata.uid}
+    if isinstance(owner, EnsembleWorkflow):
+        labels |= {WORKFLOW_LABEL: labels[STAGE_LABEL], WORKFLOW_UID_LABEL: metadata.uid}
     return {
         "name": name,
         "namespace": metadata.namespace,
-        "labels": {STAGE_LABEL: label_value(metadata.name), STAGE_UID_LABEL: metadata.uid},
-        "ownerReferences": [owner | {"uid": metadata.uid, "controller": True}],
+        "labels": labels,
+        "ownerReferences": [reference | {"uid": metadata.uid, "controller": True}],
     }
 
 
 def worker_pod(
-    stage: EnsembleStage, pool: WorkerPool, worker: str, first_grant: float | None, agent: Agent
+    owner: Applied,
+    spec: EnsembleStageSpec,
+    pool: WorkerPool,
+    worker: str,
+    first_grant: float | None,
+    agent: Agent,
 ) -> dict[str, Any]:
     """The member's command and env are not in it: a kubelet would expand `$(NAME)` in them."""
-    template = stage.spec.template
+    template = spec.template
     extras = template.pod_template or PodTemplate()
-    metadata = owned_by(stage, pod_name(stage, worker))
+    metadata = owned_by(owner, pod_name(owner, worker))
     metadata["labels"] |= {
         POOL_LABEL: label_value(pool.metadata.name),
         WORKER_LABEL: label_value(worker),
@@ -86,8 +97,8 @@ def worker_pod(
     mounts = Mounts()
     installed = mounts.add_agent()
     mounts.add_dispatch(agent.operator, agent.authority())
-    mounts.add_store(stage.spec.store, write=True)
-    mounts.add_inputs(stage.spec.inputs)
+    mounts.add_store(spec.store, write=True)
+    mounts.add_inputs(spec.inputs)
     mounts.add_own(extras)
     mounts.add_secrets_list()
     if first_grant is not None:
@@ -107,7 +118,7 @@ def worker_pod(
     devices = {name: str(count) for name, count in pool.spec.worker.resources.items()}
     if template.disk is not None:
         # The worker keeps one copy of the inputs besides each member's.
-        copies = admission.fit(template, pool.spec).slots + bool(stage.spec.inputs)
+        copies = admission.fit(template, pool.spec).slots + bool(spec.inputs)
         room = int(units.quantity(template.disk)) * copies
         requests = requests | {"ephemeral-storage": str(room)}
     main = {
@@ -139,15 +150,15 @@ def store_pod(
     return _beside_store(metadata, spec, image, ["serve", "--idle"], mounts)
 
 
-def reader_pod(stage: EnsembleStage, agent: Agent) -> dict[str, Any]:
-    """A pod that sends the operator a table from the store, and exits."""
+def reader_pod(owner: Applied, step: str, spec: EnsembleStageSpec, agent: Agent) -> dict[str, Any]:
+    """A pod that sends the operator a table from the store, and exits. A stage has no `step`."""
     mounts = Mounts()
     mounts.add_dispatch(agent.operator, agent.authority())
-    mounts.add_store(stage.spec.store, write=False)
-    readable = f"{stage.metadata.name[:40]}-table".replace(".", "-")
-    metadata = owned_by(stage, _hashed(readable, stage.metadata.uid))
+    mounts.add_store(spec.store, write=False)
+    readable = f"{owner.metadata.name[:40]}-table".replace(".", "-")
+    metadata = owned_by(owner, _hashed(readable, owner.metadata.uid + step))
     metadata["labels"][READER_LABEL] = "true"
-    return _beside_store(metadata, stage.spec, agent.image, ["send"], mounts)
+    return _beside_store(metadata, spec, agent.image, ["send"], mounts)
 
 
 def _beside_store(

@@ -6,13 +6,13 @@ import logging
 import os
 import signal
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Final
+from typing import Final, NamedTuple
 
 from aiohttp import web
 
 from stretto.controller import endpoints
 from stretto.controller.announcer import Announcer
-from stretto.controller.client import LEDGERS, PODS, POOLS, STAGES, ApiError, Client
+from stretto.controller.client import LEDGERS, PODS, POOLS, STAGES, WORKFLOWS, ApiError, Client
 from stretto.controller.context import Context
 from stretto.controller.driver import Driver
 from stretto.controller.errors import StartupError
@@ -51,26 +51,35 @@ async def operate(settings: Settings) -> None:
         await _Operator(settings, login, client, cleanup).run()
 
 
+class _Mirrors(NamedTuple):
+    """In this order: a stage needs its pools, and a pod without an owner is deleted."""
+
+    pools: Mirror
+    stages: Mirror
+    workflows: Mirror
+    pods: Mirror
+
+
 class _Operator:
     def __init__(
         self, settings: Settings, login: Login, client: Client, cleanup: contextlib.AsyncExitStack
     ) -> None:
         self._settings, self._login, self._client, self._cleanup = settings, login, client, cleanup
         self._driver, self._tasks, self._announcer = Driver(), Tasks(), Announcer(client)
-        # In this order: a stage needs its pools, and a pod without a stage is deleted.
-        self._mirrors = (
+        self._mirrors = _Mirrors(
             Mirror(POOLS),
             Mirror(STAGES, "", settings.namespaces),
+            Mirror(WORKFLOWS, "", settings.namespaces),
             Mirror(PODS, SELECTOR, settings.namespaces),
         )
-        self._pools = Pools(client, self._driver, self._mirrors[0], settings.agent_image)
+        self._pools = Pools(client, self._driver, self._mirrors.pools, settings.agent_image)
         prometheus = Prometheus(settings.prometheus) if settings.prometheus else None
         self._signals = Signals(
-            prometheus, self._driver, self._mirrors[0], settings.signal_interval
+            prometheus, self._driver, self._mirrors.pools, settings.signal_interval
         )
         cleanup.push_async_callback(self._signals.close)
         self._keepers: dict[str, Keeper] = {}
-        self._gateway = Gateway(client, self._driver, self._mirrors[2], self._keepers)
+        self._gateway = Gateway(client, self._driver, self._mirrors.pods, self._keepers)
         self._keys = Keys(client, settings)
         self._stages: Stages | None = None
         self._stop = asyncio.Event()
@@ -117,13 +126,14 @@ class _Operator:
         self._ready = not self._stop.is_set()
 
     async def _take_over(self, advertised: Address) -> None:
-        _, stages, pods = self._mirrors
+        _, stages, workflows, pods = self._mirrors
         keyring = self._keys.keyring
         agent = Agent(self._settings.agent_image, str(advertised), lambda: keyring.authority)
         context = Context(
             self._client,
             self._driver,
             stages,
+            workflows,
             pods,
             Sweeper(self._client, pods, self._tasks, lambda pod: live.wants(pod)),
             self._gateway.server,
@@ -164,7 +174,8 @@ class _Operator:
 
     async def _serve_endpoints(self) -> Address:
         served = self._settings.metrics
-        exporter = Exporter(self._client, self._driver, self._mirrors[1], self._leads)
+        _, stages, workflows, _ = self._mirrors
+        exporter = Exporter(self._client, self._driver, stages, self._leads, workflows)
         self._tasks.start(exporter.run())
         app = endpoints.application(lambda: self._ready, exporter)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
@@ -178,7 +189,7 @@ class _Operator:
         """A standby, too, should learn now that it could never take over."""
         with self._reaching():
             await self._client.list(POOLS.path(), SELECTOR)
-            for kind in (LEDGERS, STAGES):
+            for kind in (LEDGERS, STAGES, WORKFLOWS):
                 await Mirror(kind, SELECTOR, self._settings.namespaces).refresh(self._client)
 
     @contextlib.contextmanager

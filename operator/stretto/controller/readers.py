@@ -5,11 +5,11 @@ import contextlib
 import time
 from typing import Final
 
-from stretto.api.stage import EnsembleStage
+from stretto.api.stage import EnsembleStageSpec
 from stretto.controller import pod_states, pod_troubles
 from stretto.controller.client import PODS, ApiError, Client, Object
 from stretto.controller.errors import RefusedError, StalledError
-from stretto.controller.pods import Agent, reader_pod
+from stretto.controller.pods import Agent, Applied, reader_pod
 from stretto.dispatch.protocol import Fetch, Unreadable
 from stretto.dispatch.server import Errand
 from stretto.parameters.table import MAX_BYTES
@@ -24,8 +24,8 @@ class Readers:
         """`errands` is what the gateway gives to pods that dial in, by their UID."""
         self._client, self._agent, self._errands = client, agent, errands
 
-    async def read(self, stage: EnsembleStage, path: str) -> bytes:
-        pod = await self._create(reader_pod(stage, self._agent))
+    async def read(self, owner: Applied, step: str, spec: EnsembleStageSpec, path: str) -> bytes:
+        pod = await self._create(reader_pod(owner, step, spec, self._agent))
         uid = pod["metadata"]["uid"]
         answers: asyncio.Queue[bytes | Unreadable] = asyncio.Queue()
         self._errands[uid] = Errand(Fetch(path, MAX_BYTES), answers.put_nowait)

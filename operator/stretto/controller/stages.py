@@ -1,11 +1,13 @@
-"""All live stages, each with its keeper."""
+"""All live stages and workflows, each with its keeper."""
 
 import asyncio
 from collections import defaultdict
+from functools import partial
 
 from stretto.controller.client import Object
 from stretto.controller.context import Context
 from stretto.controller.keeper import Keeper, is_live, namespace_labels
+from stretto.controller.sorts import Sort, sorts
 from stretto.controller.sweeper import stage_of
 from stretto.core import events
 
@@ -15,7 +17,8 @@ class Stages:
         self._context, self._keepers = context, keepers
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._closed = False
-        context.stages.subscribe(self._on_stage)
+        for sort in sorts(context):
+            sort.mirror.subscribe(partial(self._on_seen, sort))
         context.pods.subscribe(self._on_pod)
 
     def wants(self, pod: Object) -> bool:
@@ -36,8 +39,9 @@ class Stages:
         if not any(pool.resource.spec.namespace_selector for pool in driver.reactor.pools.values()):
             return
         by_namespace: dict[str, list[str]] = defaultdict(list)
-        for uid, stage in driver.reactor.stages.items():
-            by_namespace[stage.resource.metadata.namespace].append(uid)
+        for uid, keeper in self._keepers.items():
+            if keeper.run:
+                by_namespace[keeper.run.stage.resource.metadata.namespace].append(uid)
         for namespace, uids in by_namespace.items():
             labels = await namespace_labels(self._context.client, namespace)
             for uid in uids:
@@ -50,24 +54,24 @@ class Stages:
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
-    def _on_stage(self, resource: Object) -> None:
+    def _on_seen(self, sort: Sort, resource: Object) -> None:
         uid = resource["metadata"]["uid"]
-        gone = uid not in self._context.stages.objects
+        gone = uid not in sort.mirror.objects
         if keeper := self._keepers.get(uid):
             if gone or resource["metadata"].get("deletionTimestamp"):
                 self._tasks[uid].cancel()
             else:
                 keeper.on_seen(resource)
         elif not gone and is_live(resource) and not self._closed:
-            keeper = self._keepers[uid] = Keeper(self._context, resource)
+            keeper = self._keepers[uid] = Keeper(self._context, sort, resource)
             self._tasks[uid] = asyncio.create_task(keeper.keep())
-            self._tasks[uid].add_done_callback(lambda _: self._forget(uid))
+            self._tasks[uid].add_done_callback(lambda _: self._forget(sort, uid))
 
     def _on_pod(self, pod: Object) -> None:
         if (keeper := self._keepers.get(stage_of(pod))) and keeper.run:
             keeper.run.fleet.on_pod(pod)
 
-    def _forget(self, uid: str) -> None:
+    def _forget(self, sort: Sort, uid: str) -> None:
         if self._closed:
             return
         del self._tasks[uid]
@@ -75,5 +79,5 @@ class Stages:
         self._context.sweeper.sweep(uid)
         self._context.driver.remove(uid)
         # An edit that came as the stage ended, such as a rerun, found its keeper leaving.
-        if resource := self._context.stages.objects.get(uid):
-            self._on_stage(resource)
+        if resource := sort.mirror.objects.get(uid):
+            self._on_seen(sort, resource)

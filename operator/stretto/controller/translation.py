@@ -11,28 +11,47 @@ from stretto.core import events, instructions
 from stretto.core.admission import Fit
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
+from stretto.core.workflow import terms as step_terms
+from stretto.core.workflow.holders import Step
 from stretto.dispatch import protocol
 
 # The agent reads 16 KiB, and writing that out as JSON can lengthen it.
 _LONGEST_SUMMARY = 2**17
 
-WorkerInstruction = (
+AboutWork = (
     instructions.StartAttempt
     | instructions.CancelAttempt
-    | instructions.GrantTime
     | instructions.Publish
     | instructions.Acknowledge
-    | instructions.ReleaseWorker
 )
 
 
 def welcome(stage: Stage, worker: Worker) -> protocol.Welcome:
+    # The name becomes part of a file's name in the store, so a long one is cut as in its label.
+    return protocol.Welcome(work_of(stage, worker), label_value(worker.name))
+
+
+def work_of(stage: Stage, worker: Worker) -> protocol.Work:
     pool = stage.pools.get(worker.pool)
     devices = pool.resource.spec.worker.resources if pool else {}
     common = work(stage.spec, stage.store_path, Fit(worker.slots, worker.cores))
-    # The name becomes part of a file's name in the store, so a long one is cut as in its label.
-    return protocol.Welcome(
-        replace(common, pool=worker.pool, worker_resources=dict(devices)), label_value(worker.name)
+    if isinstance(stage, Step):
+        cycles = stage.run.cycles
+        common = replace(common, inputs=_step_inputs(stage), cycle=cycles[-1] if cycles else 0)
+    return replace(common, pool=worker.pool, worker_resources=dict(devices))
+
+
+def _step_inputs(step: Step) -> tuple[protocol.Input, ...]:
+    mounts = {given.mounts: index for index, given in enumerate(step.pod.inputs) if given.mounts}
+    # Past what the pod mounts, for an input that needs nothing of that.
+    nothing = len(mounts)
+    return tuple(
+        replace(
+            _input(given),
+            mount=mounts[given.mounts] if given.mounts else nothing,
+            outputs_of=source,
+        )
+        for given, source in step_terms.inputs(step.node, step.run)
     )
 
 
@@ -77,22 +96,18 @@ def terms(spec: EnsembleStageSpec) -> protocol.Terms:
     )
 
 
-def order(stage: Stage, instruction: WorkerInstruction, now: float) -> protocol.Order:
+def order(stage: Stage, instruction: AboutWork) -> protocol.Order:
     match instruction:
         case instructions.StartAttempt(attempt=attempt):
             parameters = stage.design.parameters(attempt.member)
             return protocol.Start(protocol.AttemptId(*attempt), parameters, terms(stage.spec))
         case instructions.CancelAttempt(attempt=attempt):
             return protocol.Cancel(protocol.AttemptId(*attempt))
-        case instructions.GrantTime(until=until):
-            return protocol.Grant(None if until is None else max(until - now, 0.0))
         case instructions.Publish(attempt=attempt, author=author):
             winner = protocol.Winner(attempt.member, attempt.attempt, label_value(author))
             return protocol.Publish((winner,))
         case instructions.Acknowledge(attempt=attempt):
             return protocol.Acknowledge((protocol.AttemptId(*attempt),))
-        case instructions.ReleaseWorker():
-            return protocol.Release()
 
 
 def connected(

@@ -2,6 +2,7 @@
 
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.controller.pods import worker_pod
 
 
 def stage(name="forecast", uid="uid-1", **spec):
@@ -13,3 +14,7 @@ def stage(name="forecast", uid="uid-1", **spec):
 def pool(name="onprem", **spec):
     usual = {"site": "OnPrem", "worker": {"cpu": 4, "memory": "8Gi"}, "maxWorkers": 2}
     return WorkerPool.model_validate({"metadata": {"name": name}, "spec": usual | spec})
+
+
+def pod_of(owner, *rest):
+    return worker_pod(owner, owner.spec, *rest)

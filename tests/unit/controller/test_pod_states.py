@@ -4,16 +4,14 @@ import pytest
 
 from stretto.api.units import timestamp
 from stretto.controller.pod_states import block, end, placed_since
-from stretto.controller.pods import Agent, worker_pod
-from tests.unit.controller.resources import pool, stage
+from stretto.controller.pods import Agent
+from tests.unit.controller.resources import pod_of, pool, stage
 
 NOON = "2027-01-05T12:00:00Z"
 
 
 def pod(**status):
-    return worker_pod(stage(), pool(), "onprem-0", None, Agent("a", "a:1", str)) | {
-        "status": status
-    }
+    return pod_of(stage(), pool(), "onprem-0", None, Agent("a", "a:1", str)) | {"status": status}
 
 
 def ended(name, code, reason="Error", message=""):

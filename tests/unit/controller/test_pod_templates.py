@@ -6,9 +6,8 @@ import pytest
 
 from stretto.agent.settings import Settings
 from stretto.api.template import PodTemplate
-from stretto.controller.pods import worker_pod
 from stretto.core import pod_rules
-from tests.unit.controller.resources import pool, stage
+from tests.unit.controller.resources import pod_of, pool, stage
 from tests.unit.controller.test_pods import AGENT, volume_at
 
 FULL = {
@@ -36,7 +35,7 @@ FULL = {
 def pod_with(extras, **spec):
     template = {"image": "flow", "command": ["flow"], "disk": "1Gi", "podTemplate": extras}
     spot = pool(nodeSelector={"node-pool": "spot"}, tolerations=[{"key": "spot"}])
-    return worker_pod(stage(template=template, **spec), spot, "onprem-0", None, AGENT)
+    return pod_of(stage(template=template, **spec), spot, "onprem-0", None, AGENT)
 
 
 def variables(pod):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from stretto.agent.settings import Settings
 from stretto.controller.mounts import AUDIENCE
-from stretto.controller.pods import Agent, label_value, pod_name, worker_pod
-from tests.unit.controller.resources import pool, stage
+from stretto.controller.pods import Agent, label_value, pod_name
+from tests.unit.controller.resources import pod_of, pool, stage
 
 AGENT = Agent("stretto:1", "stretto.system:7400", lambda: "PEM")
 LABEL_VALUE = r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?"
@@ -28,7 +28,7 @@ def volume_at(pod, path):
 
 @given(names, names)
 def test_any_names_give_a_valid_pod_name_and_valid_labels(stage_name, pool_name):
-    pod = worker_pod(stage(stage_name), pool(pool_name), f"{pool_name}-99999", None, AGENT)
+    pod = pod_of(stage(stage_name), pool(pool_name), f"{pool_name}-99999", None, AGENT)
     assert re.fullmatch(DNS_LABEL, pod["metadata"]["name"])
     assert all(re.fullmatch(LABEL_VALUE, value) for value in pod["metadata"]["labels"].values())
 
@@ -49,7 +49,7 @@ def test_a_pod_has_its_pools_size_and_place_and_goes_with_its_stage():
     taint = {"key": "spot", "operator": "Exists"}
     spot = pool("spot", nodeSelector={"node-pool": "spot"}, tolerations=[taint])
 
-    pod = worker_pod(stage(), spot, "spot-0", None, AGENT)
+    pod = pod_of(stage(), spot, "spot-0", None, AGENT)
 
     assert pod["spec"]["nodeSelector"] == {"node-pool": "spot"}
     assert pod["spec"]["tolerations"] == [taint]
@@ -63,7 +63,7 @@ def test_a_pod_has_its_pools_size_and_place_and_goes_with_its_stage():
 
 def test_the_agent_finds_everything_that_its_settings_name():
     stored = stage(store={"volume": {"claimName": "results"}})
-    pod = worker_pod(stored, pool(), "onprem-0", 30.0, AGENT)
+    pod = pod_of(stored, pool(), "onprem-0", 30.0, AGENT)
 
     settings = settings_of(pod)
 
@@ -76,7 +76,7 @@ def test_the_agent_finds_everything_that_its_settings_name():
 
 
 def test_a_free_worker_without_a_store_has_no_grant_and_no_claim():
-    pod = worker_pod(stage(), pool(), "onprem-0", None, AGENT)
+    pod = pod_of(stage(), pool(), "onprem-0", None, AGENT)
     assert (settings_of(pod).first_grant, settings_of(pod).store) == (None, None)
     assert "persistentVolumeClaim" not in json.dumps(pod)
 
@@ -84,7 +84,7 @@ def test_a_free_worker_without_a_store_has_no_grant_and_no_claim():
 def test_keys_and_inputs_are_mounted_where_the_agent_is_told():
     s3 = {"url": "s3://results/$(HOME)", "endpoint": "http://s3.example", "secretName": "keys"}
     inputs = [{"path": "grid"}, {"configMap": "deck"}, {"s3": s3 | {"secretName": "theirs"}}]
-    pod = worker_pod(stage(store={"s3": s3}, inputs=inputs), pool(), "onprem-0", None, AGENT)
+    pod = pod_of(stage(store={"s3": s3}, inputs=inputs), pool(), "onprem-0", None, AGENT)
 
     settings = settings_of(pod)
 
@@ -98,7 +98,7 @@ def test_keys_and_inputs_are_mounted_where_the_agent_is_told():
 def test_a_pod_asks_for_its_pools_devices_and_for_all_its_members_disk():
     template = {"image": "flow", "command": ["flow"], "cores": 1, "disk": "1Gi"}
     size = {"cpu": 4, "memory": "8Gi", "resources": {"nvidia.com/gpu": 2}}
-    pod = worker_pod(stage(template=template), pool(worker=size), "onprem-0", None, AGENT)
+    pod = pod_of(stage(template=template), pool(worker=size), "onprem-0", None, AGENT)
     resources = pod["spec"]["containers"][0]["resources"]
     assert resources["requests"]["ephemeral-storage"] == str(4 * 2**30)
     assert resources["requests"]["nvidia.com/gpu"] == resources["limits"]["nvidia.com/gpu"] == "2"
@@ -106,5 +106,5 @@ def test_a_pod_asks_for_its_pools_devices_and_for_all_its_members_disk():
 
 def test_the_members_command_and_env_are_not_in_the_pod():
     template = {"image": "flow:1", "command": ["private"], "env": {"KEY": "private"}}
-    pod = worker_pod(stage(template=template), pool(), "onprem-0", None, AGENT)
+    pod = pod_of(stage(template=template), pool(), "onprem-0", None, AGENT)
     assert "private" not in json.dumps(pod)
