@@ -1,10 +1,14 @@
-"""`stretto completion`, and what the shell offers for a stage's name and a member's state."""
+"""`stretto completion`, and what the shell offers for a name, a step and a member's state."""
 
+from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Final
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
+
+if TYPE_CHECKING:
+    from stretto.client.remote import RemoteStage
 
 STATES: Final = ("waiting", "running", "succeeded", "failed")
 _PATIENCE_SECONDS: Final = 3
@@ -38,6 +42,28 @@ def states(incomplete: str) -> list[str]:
 
 
 def stages(invocation: typer.Context, incomplete: str) -> list[str]:
+    """And workflows."""
+    from stretto.client import naming
+
+    return _ask(invocation, "", lambda connection: naming.offered(connection, incomplete))
+
+
+def steps(invocation: typer.Context, incomplete: str) -> list[str]:
+    from stretto.client import naming, remote
+
+    async def paths(connection: "RemoteStage") -> list[str]:
+        found = await naming.resolve(connection)
+        status = (await found.get()).status if isinstance(found, remote.RemoteWorkflow) else None
+        return [step.name for step in status.steps] if status else []
+
+    # While an option still lacks its value, the arguments have not been given their names.
+    name = invocation.params.get("name") or next(iter(invocation.args), None)
+    return [p for p in _ask(invocation, name, paths) if p.startswith(incomplete)] if name else []
+
+
+def _ask(
+    invocation: typer.Context, name: str, question: "Callable[[RemoteStage], Awaitable[list[str]]]"
+) -> list[str]:
     import asyncio
 
     from stretto.client import remote
@@ -51,12 +77,12 @@ def stages(invocation: typer.Context, incomplete: str) -> list[str]:
         kubeconfig = Path(file).expanduser() if (file := given("kubeconfig")) else None
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
-            remote.connect("", kubeconfig, given("context"), given("namespace")) as connection,
+            remote.connect(name, kubeconfig, given("context"), given("namespace")) as connection,
         ):
-            return await connection.names()
+            return await question(connection)
 
     try:
-        return [name for name in asyncio.run(fetch()) if name.startswith(incomplete)]
+        return asyncio.run(fetch())
     except (StrettoError, TimeoutError):
         # An error would land in the middle of the line that is being typed.
         return []

@@ -22,6 +22,10 @@ def pool_colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(names, cycle(_POOL_COLOURS)))
 
 
+def short(name: str) -> str:
+    return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
+
+
 def figure(height: float, title: str, subtitle: str) -> Figure:
     """A figure with room for a heading. It belongs to no window, so it needs no display."""
     result = Figure(figsize=(11, height), dpi=130)

@@ -13,8 +13,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from stretto.api import units
-from stretto.cli import layout, summary
+from stretto.cli import drawing, layout
 from stretto.cli.drawing import ALARM, FAINT, INK, MUTED
+from stretto.cli.summary import PoolTotals
 from stretto.core.journal import AttemptRecord, Trace
 
 # Start, end, top, bottom.
@@ -30,11 +31,13 @@ def draw(
     axes: Axes,
     trace: Trace,
     running: Sequence[AttemptRecord],
-    colours: dict[str, str],
+    totals: Sequence[PoolTotals],
     now: float,
     to_x: Callable[[Any], Any],
 ) -> list[Artist]:
-    """Returns the legend's entries."""
+    """Returns the legend's entries. A workflow's trace does not say what a ready worker did."""
+    colours = drawing.pool_colours(pool.name for pool in totals)
+    between = "ready" if trace.steps else "idle"
     lanes = layout.arrange(trace)
     count = sum(map(len, lanes.values()))
     attempts: dict[str, list[AttemptRecord]] = defaultdict(list)
@@ -55,7 +58,7 @@ def draw(
                 end = layout.end(worker, now)
                 ready = end if worker.ready is None else worker.ready
                 boxes["starting", pool].append((worker.requested, ready, *edges))
-                boxes["idle", pool].append((ready, end, *edges))
+                boxes[between, pool].append((ready, end, *edges))
                 rows = max(int(_STEPS_DOWN / 2 / count), 1)
                 for kind, box in _boxes(attempts[worker.name], unfinished, edges, rows, step):
                     boxes[kind, pool].append(box)
@@ -64,9 +67,10 @@ def draw(
             top += height
         top += 0.02 * count + 0.1
     for (kind, pool), its_boxes in boxes.items():
-        axes.add_collection(_collection(its_boxes, kind, colours[pool], step, count, to_x))
+        drawn = _joined(its_boxes, step / 4) if trace.steps else its_boxes
+        axes.add_collection(_collection(drawn, kind, colours[pool], step, count, to_x))
     axes.set_ylim(max(top, 1), -0.02 * count - 0.1)
-    axes.set_yticks(middles, _labels(trace, list(lanes)), color=INK, size=9.5)
+    axes.set_yticks(middles, _labels(totals, list(lanes)), color=INK, size=9.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="y", visible=False)
     legend = _legend({kind for kind, _ in boxes}, next(iter(colours.values()), MUTED))
@@ -104,11 +108,25 @@ def _boxes(
     return boxes
 
 
+def _joined(boxes: list[Box], gap: float) -> list[Box]:
+    """A long loop can have a new worker in a lane many times for each pixel."""
+    joined = boxes[:1]
+    for box in boxes[1:]:
+        start, end, *edges = joined[-1]
+        if box[2] == edges[0] and box[0] - end < gap:
+            joined[-1] = (start, *box[1:])
+        else:
+            joined.append(box)
+    return joined
+
+
 def _style(kind: str, colour: str) -> dict[str, Any]:
     if kind == "starting":
         return {"facecolor": FAINT, "edgecolor": "#aab3bd", "hatch": "////", "linewidth": 0}
     if kind == "idle":
         return {"facecolor": _paler(colour, 0.78), "linewidth": 0}
+    if kind == "ready":
+        return {"facecolor": _paler(colour, 0.2), "linewidth": 0}
     if kind == "running":
         colour = _paler(colour, 0.45)
     return {"facecolor": _MARKED.get(kind, colour), "edgecolor": "white", "linewidth": 0}
@@ -125,8 +143,8 @@ def _collection(
     start, end, top, bottom = np.array(boxes).T
     xs, ys = to_x(np.stack([start, end, end, start])), np.stack([top, top, bottom, bottom])
     style = _style(kind, colour)
-    style.update(zorder=1, antialiased=lanes <= 80)
-    if kind not in ("starting", "idle"):
+    style.update(zorder=1.5 if kind == "ready" else 1, antialiased=lanes <= 80)
+    if kind not in ("starting", "idle", "ready"):
         style["zorder"] = 2 if kind == "succeeded" else 3
         thin = lanes > 80 or np.median(bottom - top) < lanes / 100
         if thin and kind == "succeeded" and np.median(end - start) < 60 * step:
@@ -137,18 +155,17 @@ def _collection(
     return PolyCollection(list(np.stack([xs.T, ys.T], axis=-1)), **style)
 
 
-def _labels(trace: Trace, names: list[str]) -> list[str]:
-    totals = {pool.name: pool for pool in summary.pools(trace)}
+def _labels(pools: Sequence[PoolTotals], names: list[str]) -> list[str]:
+    totals = {pool.name: pool for pool in pools}
     labels = []
     for name in names:
         members, cost = totals[name].members, totals[name].cost
-        shown = name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
         price = f"cost {units.money(cost)}" if cost else "free"
-        labels.append(f"{shown}\n{members:,} member{'s' * (members != 1)}, {price}")
+        labels.append(f"{drawing.short(name)}\n{members:,} member{'s' * (members != 1)}, {price}")
     return labels
 
 
 def _legend(kinds: set[str], colour: str) -> list[Artist]:
-    names = {"succeeded": "member", "idle": "worker idle", "starting": "worker starting"}
-    order = ["succeeded", "running", *_MARKED, "starting", "idle"]
+    names = {"succeeded": "member"} | {k: f"worker {k}" for k in ("starting", "idle", "ready")}
+    order = ["succeeded", "running", *_MARKED, "starting", "idle", "ready"]
     return [Patch(label=names.get(k, k), **_style(k, colour)) for k in order if k in kinds]

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stretto.core.journal import AttemptRecord, Trace, WorkerRecord
+from stretto.api.workflow import EnsembleWorkflowStatus
+from stretto.client import runs
+from stretto.core.journal import AttemptRecord, StepRecord, Trace, WorkerRecord
 
 # A deadline further off than this many times the run would squeeze the run out of the picture.
 _FARTHEST_DEADLINE = 2.5
@@ -22,12 +24,30 @@ class Window(NamedTuple):
     """None also if it lies outside."""
 
 
+class Bar(NamedTuple):
+    start: float
+    end: float
+    state: str
+    runs: list[StepRecord]
+
+    @property
+    def kind(self) -> str:
+        """Its state, or `short` if it succeeded without some of its members."""
+        short = self.state == "succeeded" and any(run.succeeded < run.total for run in self.runs)
+        return "short" if short else self.state
+
+    @property
+    def cycle(self) -> str:
+        return ".".join(map(str, self.runs[0].cycles)) if len(self.runs) == 1 else ""
+
+
 def window(trace: Trace, running: Sequence[AttemptRecord] = ()) -> Window:
     now = max(
         trace.finished or 0.0,
         trace.created + 1,
         *(worker.ended or worker.ready or worker.requested for worker in trace.workers),
         *(attempt.end for attempt in (*trace.attempts, *running)),
+        *(run.end or run.start for run in trace.steps),
         *(forecast.time for forecast in trace.forecasts),
     )
     expected = trace.forecasts[-1].finish if trace.forecasts and trace.finished is None else now
@@ -62,6 +82,22 @@ def rows(attempts: Sequence[AttemptRecord], most: float) -> list[int]:
     """The row within its worker's lane of each attempt, in order of their starts."""
     # An attempt's times are taken from two clocks, so neighbours may overlap by a little.
     return _pack([(a.start, a.end - 0.2 * (a.end - a.start)) for a in attempts], most)
+
+
+def step_bars(
+    trace: Trace, status: EnsembleWorkflowStatus | None, window: Window, steps_across: int
+) -> dict[str, list[Bar]]:
+    """Each step's bars. Runs that are too short and too close to tell apart share one."""
+    step = window.length / steps_across
+    bars: dict[str, list[Bar]] = {each.name: [] for each in (status.steps if status else [])}
+    for run, state in zip(trace.steps, runs.states(trace.steps, status), strict=True):
+        own, stop = bars.setdefault(run.step, []), window.now if run.end is None else run.end
+        if own and own[-1].state == state and stop - own[-1].start < step:
+            own[-1].runs.append(run)
+            own[-1] = own[-1]._replace(end=stop)
+        else:
+            own.append(Bar(run.start, stop, state, [run]))
+    return {name: own for name, own in bars.items() if own}
 
 
 def _pack(spans: list[tuple[float, float]], most: float = math.inf) -> list[int]:

@@ -27,17 +27,20 @@ def logs(
     record: Annotated[
         bool, typer.Option("--record", help="Print the attempt's JSON record, and not its log.")
     ] = False,
+    step: options.Step = None,
+    cycle: options.Cycle = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     namespace: options.Namespace = None,
 ) -> None:
     """Print what a member wrote to stdout and stderr.
 
-    It is that of the attempt whose outputs count, or else of the latest.
+    It is that of the attempt whose outputs count, or else of the latest. In a workflow, the
+    member is that of --step in its latest cycle, or in --cycle.
     """
     import asyncio
 
-    from stretto.client import remote
+    from stretto.client import history, naming, remote
     from stretto.client.logs import Request, show
 
     if previous and attempt is not None:
@@ -48,8 +51,13 @@ def logs(
         sys.stdout.buffer.flush()
 
     async def run() -> None:
-        async with remote.connect(name, kubeconfig, context, namespace) as connection:
+        async with (
+            remote.connect(name, kubeconfig, context, namespace) as connection,
+            history.one_run(
+                await naming.resolve(connection), step, cycle, terminal.note, wait=follow
+            ) as stage,
+        ):
             request = Request(member, attempt, previous, follow, record)
-            await show(connection, request, write, terminal.note)
+            await show(stage, request, write, terminal.note)
 
     asyncio.run(run())

@@ -9,12 +9,13 @@ from stretto.cli.terminal import Column
 
 if TYPE_CHECKING:
     from stretto.api.stage import EnsembleStage
-    from stretto.client.members import Member
-    from stretto.core.roster import Roster
+    from stretto.client.members import Census, Member
 
 
 def members(
     name: options.StageName,
+    step: options.Step = None,
+    cycle: options.Cycle = None,
     state: options.States = None,
     indexes: options.Members = None,
     wide: options.Wide = False,
@@ -23,16 +24,24 @@ def members(
     namespace: options.Namespace = None,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    """List a stage's members: each one's state, attempts, parameters, and why it failed."""
+    """List a stage's members: each one's state, attempts, parameters, and why it failed.
+
+    Of a workflow, those of --step in its latest cycle, or in --cycle.
+    """
     with terminal.in_bulk():
         import asyncio
 
-        from stretto.client import exports, remote
+        from stretto.client import exports, history, naming, remote
         from stretto.client.members import Selection, describe
 
-        async def fetch() -> "tuple[EnsembleStage, Roster]":
-            async with remote.connect(name, kubeconfig, context, namespace) as connection:
-                return await connection.roster()
+        async def fetch() -> "tuple[EnsembleStage, Census]":
+            async with (
+                remote.connect(name, kubeconfig, context, namespace) as connection,
+                history.one_run(
+                    await naming.resolve(connection), step, cycle, terminal.note
+                ) as stage,
+            ):
+                return await stage.roster()
 
         selection = Selection.of(state, indexes)
         _, roster = asyncio.run(fetch())

@@ -1,4 +1,4 @@
-"""Shows a running stage: redrawn in a terminal, as lines elsewhere, or as JSON."""
+"""Shows a running stage or workflow: redrawn in a terminal, as lines elsewhere, or as JSON."""
 
 import contextlib
 import json
@@ -16,16 +16,22 @@ from rich.text import Text
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
 from stretto.api.status import EnsembleStageStatus
-from stretto.cli import options, summary
+from stretto.api.workflow import EnsembleWorkflow, EnsembleWorkflowStatus
+from stretto.cli import options, steps, summary
 from stretto.client import ending
 from stretto.core.journal import Decision
 
 # In a log, a line of progress comes with each phase and each tenth, and at least this often.
 _QUIET_SECONDS = 60
+# What a workflow's table of steps must leave of the screen.
+_OTHER_LINES = 14
+
+Shown = EnsembleStage | EnsembleWorkflow
+Status = EnsembleStageStatus | EnsembleWorkflowStatus
 
 
 class Display(Protocol):
-    def stage(self, stage: EnsembleStage) -> None: ...
+    def stage(self, stage: Shown) -> None: ...
     def decision(self, decision: Decision, created: float) -> None: ...
 
 
@@ -43,9 +49,9 @@ def display(output: options.Format, *, transient: bool = False) -> Iterator[Disp
 
 class Json:
     def __init__(self) -> None:
-        self._last: EnsembleStageStatus | None = None
+        self._last: Status | None = None
 
-    def stage(self, stage: EnsembleStage) -> None:
+    def stage(self, stage: Shown) -> None:
         if stage.status is not None and stage.status != self._last:
             self._last = stage.status
             print(json.dumps({"status": stage.status.manifest()}), flush=True)
@@ -60,12 +66,14 @@ class Lines:
         self._last: object = None
         self._when = 0.0
 
-    def stage(self, stage: EnsembleStage) -> None:
+    def stage(self, stage: Shown) -> None:
         status = stage.status or EnsembleStageStatus()
-        state = _phase(stage), 10 * _done(status) // (_total(stage) or 1), trouble(status)
+        done, total = _work(stage)
+        place = status.current if isinstance(status, EnsembleWorkflowStatus) else 10 * done // total
+        state = _phase(stage), place, trouble(status)
         if state != self._last or time.monotonic() - self._when > _QUIET_SECONDS:
             self._last, self._when = state, time.monotonic()
-            parts = [f"{_phase(stage)}: {_members(stage)}.", *outlook(stage), *trouble(status)]
+            parts = [f"{_phase(stage)}: {_doing(stage)}.", *outlook(stage), *trouble(status)]
             print(f"{units.span(_elapsed(stage)):>7}  {' '.join(parts)}", flush=True)
 
     def decision(self, decision: Decision, created: float) -> None:
@@ -75,17 +83,23 @@ class Lines:
 class Redrawn:
     def __init__(self, live: Live) -> None:
         self._live = live
+        self._runs: dict[str, int] | None = None
 
-    def stage(self, stage: EnsembleStage) -> None:
+    def stage(self, stage: Shown) -> None:
         status = stage.status or EnsembleStageStatus()
+        done, total = _work(stage)
         head = Table.grid(padding=(0, 2))
         head.add_row(
             Text(f"{_phase(stage)} {units.span(_elapsed(stage))}", style="bold"),
-            ProgressBar(_total(stage) or 1, _done(status), 24, complete_style="blue"),
-            _members(stage),
+            ProgressBar(total, done, 24, complete_style="blue"),
+            Text(_doing(stage)),
         )
         lines = [Text(line) for line in outlook(stage)]
         lines += [Text(line, style="yellow") for line in trouble(status)]
+        if isinstance(stage, EnsembleWorkflow) and stage.status and stage.status.steps:
+            room = max(self._live.console.height - _OTHER_LINES, 3)
+            table = steps.live(stage.status, self._planned(stage), room)
+            lines.append(Text(table, no_wrap=True, overflow="ellipsis"))
         if status.pools:
             rows = [[p.name, p.workers, p.succeeded, units.money(p.cost)] for p in status.pools]
             pools = summary.table([["POOL", "WORKERS", "MEMBERS", "COST"], *rows])
@@ -99,9 +113,14 @@ class Redrawn:
         row.add_row(Text(when.rjust(7), style="dim"), Text(message, style=style))
         self._live.console.print(row)
 
+    def _planned(self, workflow: EnsembleWorkflow) -> dict[str, int]:
+        if self._runs is None:
+            self._runs = steps.planned(workflow.spec)
+        return self._runs
 
-def outlook(stage: EnsembleStage) -> list[str]:
-    """The forecast, the deadline and the cost. Times count from the stage's creation."""
+
+def outlook(stage: Shown) -> list[str]:
+    """The forecast, the deadline and the cost. Times count from the creation."""
     status = stage.status
     if status is None:
         return []
@@ -125,8 +144,8 @@ def outlook(stage: EnsembleStage) -> list[str]:
     return [" ".join([*times, f"{cost}."])]
 
 
-def trouble(status: EnsembleStageStatus) -> list[str]:
-    """What holds a live stage back."""
+def trouble(status: Status) -> list[str]:
+    """What holds a live stage or workflow back."""
     return [
         f"{condition.type}: {condition.message}"
         for condition in status.conditions
@@ -140,32 +159,29 @@ def _percent(chance: float) -> str:
     return "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _phase(stage: EnsembleStage) -> str:
+def _phase(stage: Shown) -> str:
     phase = stage.status.phase if stage.status and not ending.reopening(stage) else None
     return phase or "Waiting for the operator"
 
 
-def _total(stage: EnsembleStage) -> int | None:
-    """A table's length is not known until the operator has read it."""
-    return stage.status.members.total if stage.status and stage.status.members else None
+def _work(stage: Shown) -> tuple[float, float]:
+    """What is done, of how much: members; for a workflow, whose steps differ in size, seconds."""
+    if isinstance(stage, EnsembleStage):
+        counts = stage.status.members if stage.status else None
+        return (counts.succeeded + counts.failed, counts.total or 1) if counts else (0, 1)
+    if not (stage.status and stage.status.forecast):
+        return 0, 1
+    length = units.timestamp(stage.status.forecast.finish_time) - stage.created
+    return _elapsed(stage), max(int(length), _elapsed(stage), 1)
 
 
-def _done(status: EnsembleStageStatus) -> int:
-    return status.members.succeeded + status.members.failed if status.members else 0
+def _doing(stage: Shown) -> str:
+    ended = ending.message(stage) is not None
+    if isinstance(stage, EnsembleWorkflow):
+        return steps.doing(stage.status or EnsembleWorkflowStatus(), ended=ended)
+    return steps.members(stage.status.members if stage.status else None, ended=ended)
 
 
-def _members(stage: EnsembleStage) -> str:
-    counts = stage.status.members if stage.status else None
-    if counts is None or not counts.total:
-        return "no members" if ending.message(stage) else "no members yet"
-    parts = [f"{counts.succeeded:,} of {counts.total:,} done"]
-    unfinished = counts.total - counts.succeeded - counts.failed
-    rest = (unfinished, "not finished") if ending.message(stage) else (counts.running, "running")
-    for number, word in (rest, (counts.failed, "failed")):
-        parts += [f"{number:,} {word}"] if number else []
-    return ", ".join(parts)
-
-
-def _elapsed(stage: EnsembleStage) -> float:
+def _elapsed(stage: Shown) -> float:
     ended = stage.status.completion_time if stage.status else None
     return max(int((units.timestamp(ended) if ended else time.time()) - stage.created), 0)

@@ -30,33 +30,40 @@ def report(
     namespace: options.Namespace = None,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    """Sum up a stage, finished or not, and draw its timeline."""
+    """Sum up a stage or a workflow, finished or not, and draw its timeline."""
     import asyncio
 
     from stretto.api.stage import EnsembleStage
+    from stretto.api.workflow import EnsembleWorkflow
     from stretto.cli import summary, terminal
-    from stretto.client import ending, remote
+    from stretto.client import ending, naming, remote
     from stretto.core.journal import AttemptRecord, Trace
 
-    async def fetch() -> tuple[EnsembleStage, Trace, list[AttemptRecord]]:
+    async def fetch() -> tuple[EnsembleStage | EnsembleWorkflow, Trace, list[AttemptRecord]]:
         async with remote.connect(name, kubeconfig, context, namespace) as connection:
-            stage = await connection.get()
-            ledger = await connection.ledger(stage.metadata.uid)
+            found = await naming.resolve(connection)
+            if isinstance(found, remote.RemoteWorkflow):
+                workflow = await found.get()
+                return workflow, await found.trace(workflow.metadata.uid), []
+            stage = await found.get()
+            ledger = await found.ledger_of(stage)
             return stage, ledger.trace(), _running(ledger)
 
     stage, trace, running = asyncio.run(fetch())
-    failed = ending.failed(stage)
+    failed, name = ending.failed(stage), stage.metadata.name
+    workflow = stage.status if isinstance(stage, EnsembleWorkflow) else None
     if output is options.Format.JSON:
         status = stage.status.manifest() if stage.status else None
-        print(json.dumps({"name": name, "status": status} | summary.as_json(trace)))
+        print(json.dumps({"name": name, "status": status} | summary.as_json(trace, workflow)))
     else:
-        counts = stage.status.members if stage.status else None
+        counts = stage.status.members if isinstance(stage, EnsembleStage) and stage.status else None
         ended = ending.message(stage)
         if ended and (failed or (counts and counts.succeeded < counts.total)):
             print(terminal.harmless(ended, keep="\n\t"))
-        print(summary.text(trace, failed=failed), flush=True)
+        print(summary.text(trace, failed=failed, workflow=workflow), flush=True)
         if stage.spec.store and stage.status and stage.status.store_path:
-            print(f"\nOutputs: {stage.spec.store.locate(f'{stage.status.store_path}/members/')}")
+            directory = f"{stage.status.store_path}/{'' if workflow else 'members/'}"
+            print(f"\nOutputs: {stage.spec.store.locate(directory)}")
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
         from stretto.cli.picture import write

@@ -2,7 +2,8 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from stretto.cli.options import TableFormat
 from stretto.errors import StrettoError
 
 if TYPE_CHECKING:
-    from stretto.client.columns import Result
+    from stretto.client.columns import Sheet
 
 _SUFFIXES = {f".{each}": each for each in TableFormat if each is not TableFormat.TEXT}
 
@@ -34,6 +35,8 @@ def results(
             "members kept goes to DIR/failed/<member>/.",
         ),
     ] = None,
+    step: options.Step = None,
+    cycle: options.Cycle = None,
     state: options.States = None,
     indexes: options.Members = None,
     wide: options.Wide = False,
@@ -48,6 +51,9 @@ def results(
     """Give each member's parameters and summary as a table, and download its files.
 
     It works while the stage runs. Members that have not succeeded are in the table too.
+
+    For a workflow it gives a row for each run of a step, with the summary if that has one member.
+    With --step it gives that step's members, in every cycle or in the one that --cycle names.
     """
     to = None if str(to) == "-" else to
     form = _format(output, to)
@@ -55,30 +61,32 @@ def results(
         import asyncio
 
         from stretto.cli import transfer
-        from stretto.client import remote
+        from stretto.client import naming, remote
         from stretto.client.members import Selection
-        from stretto.client.results import read
+        from stretto.client.workflow_results import read
 
         selection = Selection.of(state, indexes)
 
         async def run() -> None:
             async with (
                 remote.connect(name, kubeconfig, context, namespace) as connection,
-                read(connection, selection, terminal.note) as found,
+                read(
+                    await naming.resolve(connection), step, cycle, selection, terminal.note
+                ) as found,
             ):
                 if files:
                     found.require_store()
-                table = await found.table()
+                sheet = await found.sheet()
                 if to:
-                    save(to, form, found.design.names, table)
-                    terminal.note(f"Wrote {transfer.count(len(table), 'member')} to {to}.")
+                    save(to, form, sheet)
+                    terminal.note(f"Wrote {transfer.count(sheet.rows, sheet.noun)} to {to}.")
                 if files:
                     with transfer.shown() as progress:
                         downloaded = await found.download(files, progress)
                     terminal.note(transfer.outcome(downloaded, files))
             # Last, so that a reader who leaves early does not stop the download.
             if not to:
-                show(form, found.design.names, table, wide=wide)
+                show(form, sheet, wide=wide)
 
         asyncio.run(run())
 
@@ -96,54 +104,52 @@ def _format(output: TableFormat | None, to: Path | None) -> TableFormat:
     return output or named or TableFormat.TEXT
 
 
-def show(
-    form: TableFormat, names: Sequence[str], table: "Sequence[Result]", *, wide: bool = False
-) -> None:
+def show(form: TableFormat, sheet: "Sheet", *, wide: bool = False) -> None:
     if form is TableFormat.TEXT:
-        terminal.show(_columns(names, table), wide=wide)
+        terminal.show(_columns(sheet), wide=wide)
     elif sys.stdout.isatty():
-        terminal.write(terminal.harmless(line, keep="\n") for line in _lines(form, names, table))
+        terminal.write(terminal.harmless(line, keep="\n") for line in _lines(form, sheet))
     else:
-        sys.stdout.buffer.writelines(_bytes(form, names, table))
+        sys.stdout.buffer.writelines(_bytes(form, sheet))
         sys.stdout.buffer.flush()
 
 
-def save(path: Path, form: TableFormat, names: Sequence[str], table: "Sequence[Result]") -> None:
+def save(path: Path, form: TableFormat, sheet: "Sheet") -> None:
     from stretto.client import saving
 
     try:
         with contextlib.ExitStack() as stack:
             # A device, a pipe or a link, such as /dev/stdout, must not be replaced by a file.
             if path.is_symlink() or (path.exists() and not path.is_file()):
-                stack.enter_context(path.open("wb")).writelines(_bytes(form, names, table))
+                stack.enter_context(path.open("wb")).writelines(_bytes(form, sheet))
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 file = stack.enter_context(saving.whole(path))
-                file.writelines(_bytes(form, names, table))
+                file.writelines(_bytes(form, sheet))
     except OSError as error:
         raise StrettoError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _bytes(form: TableFormat, names: Sequence[str], table: "Sequence[Result]") -> Iterable[bytes]:
-    from stretto.client import columns, exports
+def _bytes(form: TableFormat, sheet: "Sheet") -> Iterable[bytes]:
+    from stretto.client import exports
 
     if form is TableFormat.PARQUET:
-        return [exports.parquet(columns.flatten(names, table))]
-    return (line.encode(errors="backslashreplace") for line in _lines(form, names, table))
+        return [exports.parquet(sheet.flat())]
+    return (line.encode(errors="backslashreplace") for line in _lines(form, sheet))
 
 
-def _lines(form: TableFormat, names: Sequence[str], table: "Sequence[Result]") -> Iterator[str]:
-    from stretto.client import columns, exports
+def _lines(form: TableFormat, sheet: "Sheet") -> Iterator[str]:
+    from stretto.client import exports
 
     if form is TableFormat.JSON:
-        return exports.json_lines(result.as_json() for result in table)
+        return exports.json_lines(sheet.records())
     if form is TableFormat.CSV:
-        return exports.csv_lines(columns.flatten(names, table))
-    return terminal.table(_columns(names, table))[0]
+        return exports.csv_lines(sheet.flat())
+    return terminal.table(_columns(sheet))[0]
 
 
-def _columns(names: Sequence[str], table: "Sequence[Result]") -> list[terminal.Column]:
-    from stretto.client.columns import flatten, text
+def _columns(sheet: "Sheet") -> list[terminal.Column]:
+    from stretto.client.columns import text
 
     def column(head: str, values: list[object], rank: int = 0) -> terminal.Column:
         numeric = set(map(type, values)) <= {int, float, type(None)}
@@ -152,11 +158,14 @@ def _columns(names: Sequence[str], table: "Sequence[Result]") -> list[terminal.C
     def ranked(part: dict[str, list[object]]) -> Iterator[terminal.Column]:
         return map(column, part, part.values(), terminal.ranks(part.values()))
 
-    flat = flatten(names, table)
+    flat = sheet.flat()
+    reasons = flat.after.get("reason", [])
+    figures = {} if "reason" in flat.after else flat.after
     # In a narrow terminal, parameters and summaries share the room evenly.
     return [
         *(column(head.upper(), values) for head, values in flat.before.items()),
         *ranked(flat.parameters),
         *ranked(flat.summaries),
-        *([column("REASON", flat.after["reason"])] if any(flat.after["reason"]) else []),
+        *([column("REASON", reasons)] if any(reasons) else []),
+        *map(column, map(str.upper, figures), figures.values(), count(2)),
     ]

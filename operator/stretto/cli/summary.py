@@ -1,4 +1,4 @@
-"""A stage's trace in words, and as JSON."""
+"""A stage's or a workflow's trace in words, and as JSON."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from stretto.api import units
-from stretto.cli import terminal
+from stretto.api.workflow import EnsembleWorkflowStatus
+from stretto.cli import layout, steps, terminal
 from stretto.core.journal import Decision, Trace
 
 # Of a long list of decisions, this many are shown from each end.
@@ -24,8 +25,11 @@ class PoolTotals:
     cost: float = 0.0
 
 
-def pools(trace: Trace) -> list[PoolTotals]:
-    """What each pool did, in the order of first use. A member counts where it last succeeded."""
+def pools(trace: Trace, workflow: EnsembleWorkflowStatus | None = None) -> list[PoolTotals]:
+    """What each pool did, in the order of first use. A member counts where it last succeeded.
+
+    A workflow's trace has no attempts, so its members are counted by its status.
+    """
     totals = {worker.pool: PoolTotals(worker.pool) for worker in trace.workers}
     for worker in trace.workers:
         totals[worker.pool].workers += 1
@@ -42,6 +46,9 @@ def pools(trace: Trace) -> list[PoolTotals]:
             pool.lost += attempt.outcome == "lost"
     for name, count in Counter(winners.values()).items():
         totals[name].members = count
+    for use in workflow.pools if workflow else []:
+        if use.name in totals:
+            totals[use.name].members = use.succeeded
     return list(totals.values())
 
 
@@ -63,8 +70,16 @@ def headline(trace: Trace, *, failed: bool = False) -> str:
     return f"{said}, {units.span(abs(due - end))} {side} the deadline of {units.span(due)}."
 
 
-def text(trace: Trace, *, failed: bool = False, decisions: bool = True) -> str:
-    sections = [headline(trace, failed=failed), _pool_table(pools(trace))]
+def text(
+    trace: Trace,
+    *,
+    failed: bool = False,
+    decisions: bool = True,
+    workflow: EnsembleWorkflowStatus | None = None,
+) -> str:
+    sections = [headline(trace, failed=failed), _pool_table(pools(trace, workflow))]
+    if trace.steps:
+        sections.insert(1, steps.table(steps.totals(trace, workflow, layout.window(trace).now)))
     if decisions and trace.decisions:
         lines = [decision_line(decision, trace.created) for decision in trace.decisions]
         hidden = len(lines) - 2 * _DECISIONS_AT_EACH_END
@@ -106,17 +121,17 @@ def _pool_table(totals: list[PoolTotals]) -> str:
     return lines
 
 
-def as_json(trace: Trace) -> dict[str, Any]:
-    """Times are in seconds from the stage's creation."""
+def as_json(trace: Trace, workflow: EnsembleWorkflowStatus | None = None) -> dict[str, Any]:
+    """Times are in seconds from the creation."""
 
     def since(time: float | None) -> float | None:
         return None if time is None else time - trace.created
 
-    return {
+    told: dict[str, Any] = {
         "deadline": since(trace.deadline),
         "finished": since(trace.finished),
         "cost": trace.cost,
-        "pools": [asdict(pool) for pool in pools(trace)],
+        "pools": [asdict(pool) for pool in pools(trace, workflow)],
         "workers": [
             {
                 "id": worker.name,
@@ -155,3 +170,10 @@ def as_json(trace: Trace) -> dict[str, Any]:
         ],
         "decisions": [d._asdict() | {"time": since(d.time)} for d in trace.decisions],
     }
+    if workflow is None and not trace.steps:
+        return told
+    # Attempts are counted in the steps' own ledgers.
+    del told["attempts"]
+    kept = ("name", "workers", "members", "cost")
+    told["pools"] = [{key: pool[key] for key in kept} for pool in told["pools"]]
+    return told | {"steps": steps.as_json(trace, workflow)}

@@ -1,4 +1,4 @@
-"""A picture of a stage: members on workers, and the forecast and the cost over time."""
+"""A picture of a stage or a workflow: steps, workers, and the forecast and the cost over time."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from stretto.api import units
-from stretto.cli import drawing, lanes, layout, summary
+from stretto.api.workflow import EnsembleWorkflowStatus
+from stretto.cli import drawing, lanes, layout, step_lanes, summary
 from stretto.cli.drawing import ALARM, INK, MUTED
 from stretto.core.journal import AttemptRecord, Trace
 
@@ -27,10 +28,15 @@ def draw(trace: Trace, path: Path, title: str) -> None:
 
 
 def figure(
-    trace: Trace, title: str, *, failed: bool = False, running: Sequence[AttemptRecord] = ()
+    trace: Trace,
+    title: str,
+    *,
+    failed: bool = False,
+    running: Sequence[AttemptRecord] = (),
+    workflow: EnsembleWorkflowStatus | None = None,
 ) -> Figure:
     """`running` has the attempts that have not ended, each with the present as its end."""
-    _, length, now, deadline = layout.window(trace, running)
+    _, length, now, deadline = window = layout.window(trace, running)
     unit, seconds = _unit(length)
 
     def scale(time: Any) -> Any:
@@ -39,23 +45,32 @@ def figure(
     rows = sum(map(len, layout.arrange(trace).values()))
     upper = min(max(0.42 * rows, 1.7), 5.2)
     subtitle = f"{summary.headline(trace, failed=failed)} Cost: {units.money(trace.cost)}."
-    picture = drawing.figure(upper + 4.9, title, subtitle)
-    top, middle, bottom = picture.subplots(3, sharex=True, height_ratios=[upper, 1.6, 1.2])
+    heights = [upper, 1.6, 1.2]
+    if trace.steps:
+        heights[:1] = step_lanes.height(trace), min(upper, 2.6)
+    picture = drawing.figure(sum(heights) + 2.1 + 0.4 * bool(trace.steps), title, subtitle)
+    *_, top, middle, bottom = panels = picture.subplots(
+        len(heights), sharex=True, height_ratios=heights
+    )
+    if trace.steps:
+        drawing.tidy(panels[0])
+        key = step_lanes.draw(panels[0], trace, workflow, window, scale)
+        panels[0].legend(handles=key, ncols=len(key), columnspacing=1.2, **_ABOVE, **_LEGEND)
     drawing.tidy(top)
     drawing.tidy(middle, f"Finish ({unit})")
     drawing.tidy(bottom, "Cost")
-    colours = drawing.pool_colours(pool.name for pool in summary.pools(trace))
-    legend = lanes.draw(top, trace, running, colours, now, scale)
+    legend = lanes.draw(top, trace, running, summary.pools(trace, workflow), now, scale)
     _forecast(middle, trace, now, deadline, scale)
     _cost(bottom, trace, now, scale)
     if deadline is not None:
-        for axes in (top, middle, bottom):
+        for axes in panels:
             axes.axvline(scale(deadline), zorder=4, **_DEADLINE)
         legend.append(Line2D([], [], label="deadline", **_DEADLINE))
     if legend:
         top.legend(handles=legend, ncols=len(legend), columnspacing=1.2, **_ABOVE, **_LEGEND)
     bottom.set_xlim(0, 1.02 * length / seconds)
-    bottom.set_xlabel(f"Time since the stage was created ({unit})", color=INK, size=10)
+    noun = "workflow" if workflow or trace.steps else "stage"
+    bottom.set_xlabel(f"Time since the {noun} was created ({unit})", color=INK, size=10)
     return picture
 
 

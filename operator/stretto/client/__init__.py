@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from stretto.client.blocking import Client, Stage
+    from stretto.client.blocking import Client
     from stretto.client.download import Downloaded
+    from stretto.client.handles import Stage, Workflow
     from stretto.client.members import Member
     from stretto.client.retry import Retried
     from stretto.errors import StrettoError
 
-__all__ = ["Client", "Downloaded", "Member", "Retried", "Stage", "StrettoError"]
+__all__ = ["Client", "Downloaded", "Member", "Retried", "Stage", "StrettoError", "Workflow"]
 
 
 def __getattr__(name: str) -> object:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Final, NamedTuple
 
 from stretto.errors import StrettoError
@@ -45,32 +45,64 @@ class Columns(NamedTuple):
         return self._replace(parameters={n: numbers(v) for n, v in self.parameters.items()})
 
 
-def flatten(names: Sequence[str], results: Sequence[Result]) -> Columns:
-    """`names` are the parameters'."""
+class Sheet(NamedTuple):
+    """A table, which is laid out only in the form that is asked for."""
+
+    rows: int
+    noun: str
+    """What a row stands for."""
+    flat: Callable[[], Columns]
+    records: Callable[[], Iterable[dict[str, Any]]]
+
+    @classmethod
+    def of(cls, names: Sequence[str], results: Sequence[Result]) -> "Sheet":
+        return cls(
+            len(results),
+            "member",
+            lambda: flatten(names, results),
+            lambda: map(Result.as_json, results),
+        )
+
+
+def flatten(
+    names: Sequence[str], results: Sequence[Result], first: dict[str, list[Any]] | None = None
+) -> Columns:
+    """`names` are the parameters'. `first` has columns to go before all others."""
+    fixed = {*_FIXED, *(first or {})}
     parameters = {
-        f"parameters.{name}" if name in _FIXED else name: [r.parameters[name] for r in results]
+        f"parameters.{name}" if name in fixed else name: [
+            r.parameters.get(name, "") for r in results
+        ]
         for name in names
     }
-    found: dict[Path, dict[int, object]] = {}
-    for place, result in enumerate(results):
-        for path, value in _leaves(result.summary or {}):
-            found.setdefault(path, {})[place] = value
-        if len(found) + len(names) + len(_FIXED) > MAX_COLUMNS:
-            raise StrettoError(
-                f"The summaries have too many different keys for a table, whose limit is "
-                f"{MAX_COLUMNS:,} columns. Use -o json, or choose fewer members."
-            )
-    heads = _heads(list(found), {*_FIXED, *parameters})
-    places = range(len(results))
     after = {"reason": [result.reason for result in results]}
     if any(result.summary_error for result in results):
         after["summaryError"] = [result.summary_error for result in results]
     return Columns(
-        {"member": [r.member for r in results], "state": [r.state for r in results]},
+        {
+            **(first or {}),
+            "member": [r.member for r in results],
+            "state": [r.state for r in results],
+        },
         parameters,
-        {heads[path]: list(map(values.get, places)) for path, values in found.items()},
+        spread([result.summary for result in results], {*fixed, *parameters}),
         after,
     )
+
+
+def spread(summaries: Sequence[dict[str, Any] | None], taken: set[str]) -> dict[str, list[Any]]:
+    """A column for each key, under a name that the other columns have not `taken`."""
+    found: dict[Path, dict[int, object]] = {}
+    for place, summary in enumerate(summaries):
+        for path, value in _leaves(summary or {}):
+            found.setdefault(path, {})[place] = value
+        if len(found) + len(taken) > MAX_COLUMNS:
+            raise StrettoError(
+                f"The summaries have too many different keys for a table, whose limit is "
+                f"{MAX_COLUMNS:,} columns. Use -o json, or choose fewer members."
+            )
+    heads, places = _heads(list(found), taken), range(len(summaries))
+    return {heads[path]: list(map(values.get, places)) for path, values in found.items()}
 
 
 def text(value: object) -> str:

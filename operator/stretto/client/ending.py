@@ -1,9 +1,10 @@
-"""Whether a stage has ended, and how, by its status."""
+"""Whether a stage or a workflow has ended, and how, by its status."""
 
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 
 
-def reopening(stage: EnsembleStage) -> bool:
+def reopening(stage: EnsembleStage | EnsembleWorkflow) -> bool:
     """Whether `rerun` has been raised, and the status is from before that."""
     if (status := stage.status) is None:
         return False
@@ -11,8 +12,8 @@ def reopening(stage: EnsembleStage) -> bool:
     return behind and (stage.spec.rerun or 0) > (status.rerun or 0)
 
 
-def message(stage: EnsembleStage) -> str | None:
-    """How the stage ended, in the operator's words."""
+def message(stage: EnsembleStage | EnsembleWorkflow) -> str | None:
+    """How it ended, in the operator's words."""
     if stage.status is None or reopening(stage):
         return None
     for condition in stage.status.conditions:
@@ -21,5 +22,5 @@ def message(stage: EnsembleStage) -> str | None:
     return None
 
 
-def failed(stage: EnsembleStage) -> bool:
+def failed(stage: EnsembleStage | EnsembleWorkflow) -> bool:
     return stage.status is not None and stage.status.phase == "Failed" and not reopening(stage)

@@ -56,7 +56,8 @@ def parquet(columns: Columns) -> bytes:
         return Array([None if v is None else spell(v) for v in values], DataType.string())
 
     arrays: dict[str, Any] = {name: array(values) for name, values in columns.typed().all().items()}
-    arrays["member"] = Array(columns.before["member"], DataType.int64())
+    if "member" in columns.before:
+        arrays["member"] = Array(columns.before["member"], DataType.int64())
     file = io.BytesIO()
     write_parquet(Table.from_pydict(arrays), file, compression="snappy")
     return file.getvalue()

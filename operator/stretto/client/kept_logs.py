@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
-from stretto.client.access import open_files
 from stretto.client.remote import RemoteStage
 from stretto.controller.pods import label_value
 from stretto.core.journal import AttemptRecord
@@ -62,7 +61,7 @@ async def _stored(
         return None
     origin = Origin(attempt.member, attempt.attempt, label_value(attempt.worker))
     path = (layout.record_path if record else layout.log_path)(stage.status.store_path, origin)
-    async with open_files(remote.client, remote.namespace, stage.spec, notify=notify) as files:
+    async with remote.files(stage.spec, notify) as files:
         try:
             return await asyncio.to_thread(lambda: b"".join(files.read(path)))
         except MissingError:

@@ -11,7 +11,7 @@ from stretto.agent.capture import HEAD
 from stretto.api.stage import EnsembleStage
 from stretto.client import ending, kept_logs
 from stretto.client.execution import execute
-from stretto.client.remote import RemoteStage
+from stretto.client.remote import RemoteStage, ShownRun
 from stretto.controller.client import ApiError
 from stretto.controller.pods import CONTAINER, pod_name
 from stretto.core.journal import AttemptRecord
@@ -175,7 +175,10 @@ class _Showing:
     async def _live(self, attempt: Running) -> str | None:
         """None once all is shown. Otherwise what went wrong: mostly that it has just ended."""
         remote, request = self._remote, self._request
-        pod = pod_name(self._stage, attempt.worker)
+        owner = self._stage
+        if isinstance(owner, ShownRun):
+            owner = owner.model_copy(update={"metadata": owner.workflow})
+        pod = pod_name(owner, attempt.worker)
         command = [_AGENT, "follow", str(request.member), "--attempt", str(attempt.attempt)]
         command += ["--follow"] if request.follow else []
         try:
@@ -183,6 +186,8 @@ class _Showing:
                 started = False
                 async for data in agent.output():
                     if not started:
+                        if not await remote.has_worker(self._stage, attempt.worker):
+                            return f"The pod {pod} has gone on to another step."
                         self._start_over()
                     started = True
                     self._pass_on(data)
@@ -237,7 +242,7 @@ class _Showing:
             raise StrettoError(f'The stage "{self._remote.name}" was deleted.')
         if (row := roster.member(member)) is None:
             raise StrettoError(
-                f'"{self._remote.name}" has no member {member}. See which it has: '
-                f"stretto members {self._remote.name} -n {self._remote.namespace}"
+                f"{self._remote.title} has no member {member}. See which it has: "
+                f"stretto members {self._remote.reference} -n {self._remote.namespace}"
             )
         self._uid, self._stage, self._row = stage.metadata.uid, stage, row

@@ -1,14 +1,31 @@
 """A stage's members, as people want to see them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Final, NamedTuple, Self
+from typing import Any, Final, NamedTuple, Protocol, Self
 
-from stretto.core.roster import Roster, Row
+from stretto.core.roster import Row
 from stretto.errors import StrettoError
 from stretto.parameters import ranges
 
 STATES: Final = ("waiting", "running", "succeeded", "failed")
+
+
+class Parameters(Protocol):
+    @property
+    def names(self) -> Sequence[str]: ...
+    @property
+    def size(self) -> int: ...
+    def parameters(self, member: int) -> dict[str, str]: ...
+
+
+class Census(Protocol):
+    """What is known of each member: from a ledger, or from the store once that is gone."""
+
+    @property
+    def design(self) -> Parameters: ...
+    def rows(self) -> Iterator[Row]: ...
+    def member(self, index: int) -> Row | None: ...
 
 
 class Member(NamedTuple):
@@ -48,6 +65,8 @@ class Selection:
 
     states: frozenset[str] = frozenset()
     spans: tuple[range, ...] = ()
+    strict: bool = True
+    """Whether naming members that are not there is an error. A step's cycles may differ in size."""
 
     @classmethod
     def of(
@@ -68,23 +87,27 @@ class Selection:
             raise StrettoError(f'Cannot read the members "{members}": {error}.') from None
         return cls(frozenset(map(str.lower, words)), tuple(spans))
 
-    def rows(self, roster: Roster) -> Iterator[Row]:
+    def rows(self, roster: Census) -> Iterator[Row]:
         rows = self._named(roster) if self.spans else roster.rows()
         return (row for row in rows if not self.states or row.state in self.states)
 
-    def _named(self, roster: Roster) -> list[Row]:
-        if self.spans[-1].stop > (size := roster.design.size):
+    def _named(self, roster: Census) -> list[Row]:
+        size = roster.design.size
+        if self.spans[-1].stop > size and self.strict:
             raise StrettoError(
                 f"There is no member {self.spans[-1][-1]}: the indexes are 0 to {size - 1}."
             )
-        indexes = [index for span in self.spans for index in span]
+        indexes = [index for span in self.spans for index in span[: max(size - span.start, 0)]]
         rows = [row for index in indexes if (row := roster.member(index))]
-        if indexes and not rows:
-            raise StrettoError("The stage's members.only leaves out all of these members.")
+        if indexes and not rows and self.strict:
+            raise StrettoError(
+                "The stage's members.only leaves out all of these members, or an earlier step "
+                "has lost them."
+            )
         return rows
 
 
-def describe(roster: Roster, selection: Selection, now: float) -> Iterator[Member]:
+def describe(roster: Census, selection: Selection, now: float) -> Iterator[Member]:
     parameters = roster.design.parameters
     for row in selection.rows(roster):
         reason, code, message = row.failure or (None, None, None)

@@ -1,11 +1,10 @@
-"""Looks at a stage again and again, until it has ended."""
+"""Looks at a stage or a workflow again and again, until it has ended."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 
-from stretto.api.stage import EnsembleStage
 from stretto.client import ending
-from stretto.client.remote import RemoteStage
+from stretto.client.remote import Found, Remote
 from stretto.controller.client import ApiError
 from stretto.core.journal import Decision
 from stretto.errors import StrettoError
@@ -15,16 +14,18 @@ _POLL_SECONDS = 1.0
 
 
 async def until_ended(
-    remote: RemoteStage, notify: Callable[[str], None], *, events: bool = False
-) -> AsyncIterator[tuple[EnsembleStage, dict[str, Decision]]]:
-    """The stage, and its decisions if `events`. A cluster that stops answering is waited for."""
+    remote: Remote[Found], notify: Callable[[str], None], *, events: bool = False
+) -> AsyncIterator[tuple[Found, dict[str, Decision]]]:
+    """The object, and its decisions if `events`. A cluster that stops answering is waited for."""
     uid = (await remote.get()).metadata.uid
     connected = True
     while True:
         try:
             stage = await remote.find()
             if stage is None or stage.metadata.uid != uid:
-                raise StrettoError(f'The stage "{remote.name}" was deleted before it ended.')
+                raise StrettoError(
+                    f'The {remote.noun} "{remote.name}" was deleted before it ended.'
+                )
             decisions = await remote.decisions(uid) if events else {}
         except ApiError as error:
             if not error.transient or error.status == 401:

@@ -10,11 +10,11 @@ from typing import Any
 
 from stretto.api.stage import EnsembleStage
 from stretto.client import download, ending
-from stretto.client.columns import Result
-from stretto.client.members import Selection
+from stretto.client.columns import Result, Sheet
+from stretto.client.members import Census, Selection
 from stretto.client.remote import RemoteStage
 from stretto.core.journal import AttemptRecord
-from stretto.core.roster import Roster, Row
+from stretto.core.roster import Row
 from stretto.errors import StrettoError
 from stretto.store import layout
 from stretto.store.files import Files
@@ -32,7 +32,7 @@ class Results:
     def __init__(
         self,
         remote: RemoteStage,
-        found: tuple[EnsembleStage, Roster],
+        found: tuple[EnsembleStage, Census],
         selection: Selection,
         notify: Callable[[str], None],
         stack: contextlib.AsyncExitStack,
@@ -42,6 +42,9 @@ class Results:
         self._remote, self._selection, self._notify, self._stack = remote, selection, notify, stack
         self._store_path = (self.stage.status and self.stage.status.store_path) or ""
         self._files: Files | None = None
+
+    async def sheet(self) -> Sheet:
+        return Sheet.of(self.design.names, await self.table())
 
     async def table(self) -> list[Result]:
         dropped = [row.winner for row in self.rows if row.winner and row.winner.summary_dropped]
@@ -95,13 +98,8 @@ class Results:
             )
 
     async def _store(self) -> Files:
-        from stretto.client.access import open_files
-
         if self._files is None:
-            remote = self._remote
-            opened = open_files(
-                remote.client, remote.namespace, self.stage.spec, notify=self._notify
-            )
+            opened = self._remote.files(self.stage.spec, self._notify)
             self._files = await self._stack.enter_async_context(opened)
         return self._files
 

@@ -104,6 +104,10 @@ class Chart:
         title = tag("title", details)
         self._over.append(tag(f"text.sign.{look}", title, text, x=self.axis.percent(time), y=y))
 
+    def name(self, text: str, y: float) -> None:
+        """A heading at the left edge. `y` is in pixels."""
+        self._over.append(tag("text.name", text, x=0, y=y))
+
     def draw(self, *over: Child, times: bool = True) -> Element:
         axis, height = self.axis, self._height
         if axis.window.deadline is not None:

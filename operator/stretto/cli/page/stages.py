@@ -1,4 +1,4 @@
-"""The page of one stage."""
+"""The page of one stage or workflow."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
 from stretto.api.status import EnsembleStageStatus, MemberCounts
+from stretto.api.workflow import EnsembleWorkflow, EnsembleWorkflowStatus
 from stretto.cli import layout, summary
-from stretto.cli.page import cost, document, failures, forecast, verdict, workers
+from stretto.cli.page import cost, document, failures, forecast, steps, verdict, workers
 from stretto.cli.page.chart import Axis
 from stretto.cli.page.decisions import Decisions
 from stretto.cli.page.markup import counted
@@ -18,26 +19,38 @@ _TROUBLES = ("Failed", "Stalled", "BudgetExhausted", "DeadlineAtRisk")
 
 
 def page(
-    stage: EnsembleStage, trace: Trace, running: Sequence[AttemptRecord], clock: float | None
+    stage: EnsembleStage | EnsembleWorkflow,
+    trace: Trace,
+    running: Sequence[AttemptRecord],
+    clock: float | None,
 ) -> str:
-    """`clock` is the time of writing, or None if the stage was simulated."""
+    """`clock` is the time of writing, or None if it was simulated."""
     status = stage.status if stage.status and not ending.reopening(stage) else EnsembleStageStatus()
+    workflow = status if isinstance(status, EnsembleWorkflowStatus) else None
     axis = Axis(layout.window(trace, running))
-    decisions, totals = Decisions(axis, trace.decisions), summary.pools(trace)
+    decisions, totals = Decisions(axis, trace.decisions), summary.pools(trace, workflow)
     sections = [
-        workers.section(axis, decisions, trace, running),
+        workers.section(axis, decisions, trace, running, totals),
         forecast.section(axis, decisions, trace.forecasts, trace.finished, stage.spec.confidence),
         cost.section(axis, decisions, trace.workers, totals, trace.forecasts, stage.spec.budget),
-        failures.section(trace.attempts, status.failures),
     ]
+    if isinstance(stage, EnsembleWorkflow):
+        sections.insert(0, steps.section(axis, decisions, trace, workflow))
+        sections.append(steps.shortfalls(stage.metadata.name, trace))
+    elif isinstance(status, EnsembleStageStatus):
+        sections.append(failures.section(trace.attempts, status.failures))
     top = _header(stage, status, trace, clock, max(axis.window.now, clock or 0))
     return document.page(stage.metadata.name, top, sections, decisions.section())
 
 
 def _header(
-    stage: EnsembleStage, status: EnsembleStageStatus, trace: Trace, clock: float | None, now: float
+    stage: EnsembleStage | EnsembleWorkflow,
+    status: EnsembleStageStatus | EnsembleWorkflowStatus,
+    trace: Trace,
+    clock: float | None,
+    now: float,
 ) -> Element:
-    about = "Stretto · a simulated stage"
+    about = f"Stretto · a simulated {stage.kind.removeprefix('Ensemble').lower()}"
     if clock is not None:
         about = (
             f"Stretto · namespace {stage.metadata.namespace} · created {_date(trace.created)} "
@@ -47,7 +60,8 @@ def _header(
     failed = status.phase == "Failed"
     phase = "Stalled" if "Stalled" in holding and not failed else status.phase
     troubles = [holding[kind] for kind in _TROUBLES if holding.get(kind)]
-    counts, used = status.members, {worker.pool for worker in trace.workers}
+    counts = status.members if isinstance(status, EnsembleStageStatus) else None
+    used = {worker.pool for worker in trace.workers}
     if counts and counts.succeeded < counts.total and holding.get("Complete"):
         troubles.append(holding["Complete"])
     lost = sum(worker.lost for worker in trace.workers)
@@ -55,6 +69,7 @@ def _header(
         verdict.time(trace, now),
         verdict.cost(trace, stage.spec.budget),
         *([_members(counts)] if counts else []),
+        *([steps.tile(trace)] if trace.steps else []),
         verdict.tile(
             "Workers used",
             f"{len(trace.workers):,}",

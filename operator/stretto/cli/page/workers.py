@@ -6,11 +6,12 @@ from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from stretto.api import units
-from stretto.cli import layout, summary
+from stretto.cli import layout
 from stretto.cli.page import markup, pools, sampling
 from stretto.cli.page.chart import STEPS, Axis, Chart, stairs, ticks
 from stretto.cli.page.decisions import Decisions
 from stretto.cli.page.markup import clipped, counted, tag
+from stretto.cli.summary import PoolTotals
 from stretto.core.journal import AttemptRecord, Trace, WorkerRecord
 
 _MOST_BARS = 5000
@@ -24,6 +25,7 @@ _KINDS = {
     "cancelled": "cancelled",
     "starting": "worker starting",
     "idle": "worker idle",
+    "ready": "worker ready",
     "cross": "worker lost",
 }
 
@@ -32,7 +34,11 @@ Work = dict[str, list[tuple[AttemptRecord, str]]]
 
 
 def section(
-    axis: Axis, decisions: Decisions, trace: Trace, running: Sequence[AttemptRecord]
+    axis: Axis,
+    decisions: Decisions,
+    trace: Trace,
+    running: Sequence[AttemptRecord],
+    totals: Sequence[PoolTotals],
 ) -> Element:
     if not trace.workers:
         return markup.section("Timeline", markup.note("No worker has been requested."))
@@ -42,7 +48,9 @@ def section(
         work[attempt.worker].append((attempt, "benchmark" if trial else attempt.outcome))
     for attempt in running:
         work[attempt.worker].append((attempt, "running"))
-    lanes, totals = layout.arrange(trace), summary.pools(trace)
+    lanes = layout.arrange(trace)
+    # A workflow's trace does not say what a ready worker did.
+    between = "ready" if trace.steps else "idle"
     rows = sum(_rows(lane, work) for its_lanes in lanes.values() for lane in its_lanes)
     bars = len(trace.attempts) + len(running) + len(trace.workers)
     singly = rows <= _MOST_ROWS and bars <= _MOST_BARS
@@ -56,9 +64,9 @@ def section(
             # A small pool among large ones gets taller lanes, or it would hardly be seen.
             its_rows = max(sum(_rows(lane, work) for lane in its_lanes), 1)
             row = min(max(380 // rows, 14 // its_rows, 3), 22)
-            chart = _lanes(axis, label, its_lanes, work, row, kinds)
+            chart = _lanes(axis, label, its_lanes, work, row, between, kinds)
         else:
-            chart = _sums(axis, label, workers, work, kinds)
+            chart = _sums(axis, label, workers, work, between, kinds)
         cost, members = sum(p.cost for p in its_totals), sum(p.members for p in its_totals)
         facts = f"{counted(members, 'member')} on {counted(len(workers), 'worker')}, "
         facts += f"cost {units.money(cost)}" if cost else "at no cost"
@@ -66,10 +74,10 @@ def section(
         drawn = chart.draw(decisions.guides(), times=group is groups[-1] or not singly)
         panels.append(tag(f"div.panel.{group.look}", heading, drawn))
     entries = [(kind, label) for kind, label in _KINDS.items() if kind in kinds]
-    said = "A lane for each worker, and a bar for each attempt."
+    said = "A lane for each worker" + ("." if trace.steps else ", and a bar for each attempt.")
     if not singly:
         said = "The number of workers in each pool, by what they did: too many to show singly."
-        entries.insert(0, ("pool0", "worker busy"))
+        entries[:0] = [] if trace.steps else [("pool0", "worker busy")]
     entries += [("line.limit", "deadline")] * (axis.window.deadline is not None)
     return markup.section(
         "Timeline",
@@ -85,7 +93,13 @@ def _rows(lane: list[WorkerRecord], work: Work) -> int:
 
 
 def _lanes(
-    axis: Axis, label: str, lanes: list[list[WorkerRecord]], work: Work, row: int, kinds: set[str]
+    axis: Axis,
+    label: str,
+    lanes: list[list[WorkerRecord]],
+    work: Work,
+    row: int,
+    between: str,
+    kinds: set[str],
 ) -> Chart:
     gap = 2 if row > 7 else 1 if row > 4 else 0.5
     chart = Chart(axis, label, max(row * sum(_rows(lane, work) for lane in lanes), row))
@@ -97,8 +111,8 @@ def _lanes(
             ready = end if worker.ready is None else worker.ready
             about = _about(axis, worker)
             chart.box("starting", (worker.requested, ready), top, rows * row - gap, about)
-            chart.box("idle", (ready, end), top, rows * row - gap, about)
-            kinds.update(("starting", "idle"))
+            chart.box(between, (ready, end), top, rows * row - gap, about)
+            kinds.update(("starting", between))
             its_work = sorted(work[worker.name], key=lambda each: each[0].start)
             places = layout.rows([attempt for attempt, _ in its_work], rows)
             for (attempt, kind), place in zip(its_work, places, strict=True):
@@ -137,7 +151,7 @@ def _details(axis: Axis, attempt: AttemptRecord, kind: str) -> list[str]:
 
 
 def _sums(
-    axis: Axis, label: str, workers: list[WorkerRecord], work: Work, kinds: set[str]
+    axis: Axis, label: str, workers: list[WorkerRecord], work: Work, between: str, kinds: set[str]
 ) -> Chart:
     edges, (start, _, now, _) = axis.steps(), axis.window
     attempts = [(attempt, kind, w.slots) for w in workers for attempt, kind in work[w.name]]
@@ -148,9 +162,9 @@ def _sums(
     high = 1.25 * max(*held, 1)
     chart = Chart(axis, label, 110, 0, high)
     chart.scale((tick for tick in ticks(0, high, 4) if tick == int(tick)), "{:,.0f}".format)
-    for look, values in (("starting", held), ("idle", ready), ("solid", busy)):
+    for look, values in (("starting", held), (between, ready), ("solid", busy)):
         chart.area(look, stairs(list(zip(edges, values, strict=False)), now))
-    kinds.update(("starting", "idle"))
+    kinds.update(("starting", between))
     ended = Counter(
         (min(max(int(STEPS * (attempt.end - start) / (now - start)), 0), STEPS - 1), kind)
         for attempt, kind, _ in attempts
@@ -164,7 +178,8 @@ def _sums(
         chart.probe(
             times,
             f"From {axis.since(times[0])} to {axis.since(times[1])}",
-            f"Workers: {held[step]:,.0f}; ready: {ready[step]:,.0f}; busy: {busy[step]:,.0f}",
+            f"Workers: {held[step]:,.0f}; ready: {ready[step]:,.0f}"
+            + f"; busy: {busy[step]:,.0f}" * (between == "idle"),
             *(f"{counted(ended[step, kind], 'attempt')} {kind}" for kind in outcomes),
         )
     return chart
