@@ -39,6 +39,11 @@ generate: install
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
 
+.PHONY: bench-turnover
+
+bench-turnover: install
+	$(BIN)/python -m benchmarks.turnover $(ARGS)
+
 .PHONY: bench-large-output bench-members bench-assimilate check-history-match
 
 check-history-match: install

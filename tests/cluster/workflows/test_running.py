@@ -129,10 +129,15 @@ def test_bad_steps_are_refused_before_any_pod_exists(user, kubectl):
     user.workflow(user.step("a"), user.step("b", when="a.summary.x <"), name="cel")
     user.workflow(user.step("a", count=2), user.step("b", count=3, afterEach="a"), name="sizes")
 
-    for name, field in (("circle", "after"), ("cel", "when"), ("sizes", "afterEach")):
+    causes = {
+        "circle": "spec.steps.0: a waits for b waits for a",
+        "cel": "spec.steps.1.when: This is not valid CEL",
+        "sizes": "spec.steps.1.afterEach: afterEach pairs members off",
+    }
+    for name, cause in causes.items():
         refusal = user.condition("Failed", name)
         assert refusal["reason"] == "InvalidSteps"
-        assert field in refusal["message"].partition(":")[0]
+        assert refusal["message"].startswith(cause)
     assert kubectl.list("pods") + kubectl.list("stages") == []
 
 
