@@ -10,11 +10,16 @@ import pytest
 from tests.cluster.controller.operator_process import RELEASE
 from tests.cluster.kubectl import Kubectl
 
-READING = ["list ensemblestages", "get ledgers", "list workerpools"]
-WRITING = ["create ensemblestages", "patch ensemblestages", "delete ensemblestages"]
+READING = ["list ensemblestages", "list ensembleworkflows", "get ledgers", "list workerpools"]
+WRITING = [
+    f"{verb} {kind}"
+    for kind in ("ensemblestages", "ensembleworkflows")
+    for verb in ("create", "patch", "delete")
+]
 NOBODYS = [
     *(f"{verb} ledgers" for verb in ("create", "update", "patch", "delete")),
     *(f"{verb} ensemblestages --subresource=status" for verb in ("update", "patch")),
+    "patch ensembleworkflows --subresource=status",
     "patch workerpools",
     "patch workerpools --subresource=status",
 ]

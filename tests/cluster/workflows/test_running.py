@@ -1,5 +1,6 @@
 """Workflows on a real cluster: what flows between steps, and what is left in the API server."""
 
+from tests.cluster.chart.health import health
 from tests.cluster.kubectl import eventually
 
 
@@ -87,7 +88,7 @@ def test_a_step_takes_its_members_from_a_table_that_another_wrote(user):
     assert user.output(status, "cycle/1/run", member=2) == ["12"]
 
 
-def test_a_rerun_goes_on_from_the_step_that_failed_within_one_budget(user):
+def test_a_rerun_goes_on_from_the_step_that_failed_within_one_budget(user, kubectl):
     user.cloud(workers=2)
     fragile = user.step(
         "fragile",
@@ -99,6 +100,7 @@ def test_a_rerun_goes_on_from_the_step_that_failed_within_one_budget(user):
     user.workflow(user.step("first"), fragile, user.step("last", after=["fragile"]), budget=600)
 
     assert user.condition("Failed")["message"].startswith("fragile: ")
+    assert health(kubectl.get("ensembleworkflow", "flow"))[0] == "Degraded"
     before = user.status()["cost"]
     user.open_gate()
     user.edit(rerun=1)
