@@ -12,7 +12,7 @@ from stretto.controller import logs
 from stretto.controller.announcer import Announcer
 
 logs.configure(as_json=True)
-stage = {"namespace": "team", "name": "flood", "uid": "1"}
+stage = {"kind": "EnsembleStage", "metadata": {"namespace": "team", "name": "flood", "uid": "1"}}
 Announcer(None).say(stage, "Late", 'two\\nlines, "100%" é\\udc80', warning=True)
 body = kopf.Body({"kind": "WorkerPool", "metadata": {"name": "spot"}})
 kopf.ObjectLogger(body=body, settings=kopf.OperatorSettings()).error("Handler failed")
