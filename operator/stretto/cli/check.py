@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -15,11 +16,16 @@ from stretto.errors import StrettoError
 if TYPE_CHECKING:
     from stretto.manifests.reading import Manifests, Problem
     from stretto.manifests.stages import LoadedStage
+    from stretto.manifests.workflows import LoadedWorkflow
 
 
 StandIn = Annotated[
-    Path | None,
-    typer.Option("--table", help="A copy of the stage's table, if that is only in the cluster."),
+    list[Path] | None,
+    typer.Option(
+        "--table",
+        metavar="[STEP=]FILE",
+        help="A copy of a table that is only in the cluster, or that a step will write.",
+    ),
 ]
 
 
@@ -31,10 +37,11 @@ class Mark(StrEnum):
 def check(
     files: Annotated[list[Path] | None, *get_args(options.Files)[1:]] = None,
     table: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
+            metavar="[STEP=]FILE",
             help="A CSV, TSV or xlsx file. Alone, its members are printed as JSON. With -f, it "
-            "stands for a stage's table that is in the cluster."
+            "stands for a table that is in the cluster, or that a step will write.",
         ),
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The table's sheet, if not the first.")] = None,
@@ -52,9 +59,9 @@ def check(
     if files and (sheet or decimal):
         raise StrettoError("With -f, give the sheet and the decimal mark in members.table.")
     if files:
-        _check_manifests(files, table, output)
+        _check_manifests(files, table or [], output)
     elif table:
-        _print_table(table, sheet, decimal)
+        _print_table(table[-1], sheet, decimal)
     else:
         raise StrettoError("Name a manifest with -f, or a table with --table.")
 
@@ -76,20 +83,22 @@ def _print_table(file: Path, sheet: str | None, decimal: Mark | None) -> None:
     print("\n]")
 
 
-def _check_manifests(files: list[Path], table: Path | None, output: options.Format) -> None:
+def _check_manifests(files: list[Path], tables: list[Path], output: options.Format) -> None:
     from stretto.api.pool import WorkerPool
     from stretto.api.stage import EnsembleStage
-    from stretto.manifests import reading, stages
+    from stretto.api.workflow import EnsembleWorkflow
+    from stretto.manifests import reading, stages, workflows
     from stretto.simulator.world import World
 
-    found = reading.scan(files, [EnsembleStage, WorkerPool, World])
+    found = reading.scan(files, [EnsembleStage, EnsembleWorkflow, WorkerPool, World])
     # A scenario's World has its fields checked, but is not an object that a cluster would get.
     found.documents = [d for d in found.documents if not isinstance(d.resource, World)]
     if not found.documents and not found.problems:
         names = ", ".join(map(str, files))
-        raise StrettoError(f"There is no EnsembleStage or WorkerPool in {names}.")
-    loaded, problems = stages.examine(found, table=table)
-    problems = found.problems + problems
+        raise StrettoError(f"There is no EnsembleStage or WorkerPool in {names}, nor a workflow.")
+    loaded, problems = stages.examine(found, table=tables[-1] if tables else None)
+    flows, of_flows = workflows.examine(found, tables)
+    problems = found.problems + problems + of_flows
     valid = all(problem.warning for problem in problems)
     if output is options.Format.JSON:
         print(json.dumps({"valid": valid} | _as_json(found, problems), indent=2))
@@ -97,7 +106,7 @@ def _check_manifests(files: list[Path], table: Path | None, output: options.Form
         if problems:
             print(reading.listing(problems), file=sys.stderr)
         if valid:
-            print(_verdict(found, loaded))
+            print(_verdict(found, loaded, flows))
     raise typer.Exit(0 if valid else 1)
 
 
@@ -122,10 +131,13 @@ def _as_json(found: "Manifests", problems: list["Problem"]) -> dict[str, object]
     }
 
 
-def _verdict(found: "Manifests", loaded: "list[LoadedStage]") -> str:
+def _verdict(found: "Manifests", loaded: "list[LoadedStage]", flows: "list[LoadedWorkflow]") -> str:
     from stretto.api.pool import WorkerPool
 
-    lines = [f"{d.resource.kind} {d.resource.metadata.name} is valid." for d in found.documents]
+    lines = []
+    for document in found.documents:
+        lines.append(f"{document.resource.kind} {document.resource.metadata.name} is valid.")
+        lines += [line for each in flows if each.document is document for line in _outline(each)]
     for stage in loaded:
         name, design = stage.resource.metadata.name, stage.design
         if stage.resource.spec.pools and not found.of(WorkerPool):
@@ -133,8 +145,42 @@ def _verdict(found: "Manifests", loaded: "list[LoadedStage]") -> str:
         if design is None:
             lines.append(f"Not checked: the table of {name} and its {{{{ names }}}}. Give --table.")
         elif design.names:
-            shown = ", ".join(design.names[:12]) + ", …" * (len(design.names) > 12)
+            shown = _some(design.names)
             lines.append(f"{name} has {design.total:,} members, with the parameters {shown}.")
+    for workflow in flows:
+        named = any(step.resource.spec.pools for step in workflow.steps.values())
+        if named and not found.of(WorkerPool):
+            name = workflow.resource.metadata.name
+            lines.append(f"Not checked: the pools that {name} names. Add their file with -f.")
     if others := Counter(found.passed_over):
         lines.append(f"Not checked: {', '.join(f'{n} {kind}' for kind, n in others.items())}.")
     return "\n".join(lines)
+
+
+def _outline(workflow: "LoadedWorkflow") -> list[str]:
+    """The order that was understood, which taking a step's outputs adds to."""
+    lines, unchecked = [], []
+    for node in list(workflow.root.walk())[1:]:
+        facts, step = [], workflow.steps.get(node)
+        if step and (design := step.design):
+            facts.append(f"{design.total:,} member{'s' * (design.total != 1)}")
+            facts += [f"parameters {_some(design.names)}"] * bool(design.names)
+        elif step:
+            facts.append("members from a table")
+            unchecked.append(
+                f"Not checked: the table of {node.path} and its {{{{ names }}}}. "
+                f"Give --table {node.path}=FILE."
+            )
+        if node.repeat:
+            times, until = node.repeat.times, f" until {node.until.text}" if node.until else ""
+            facts.append(f"{'up to ' * bool(until)}{times:,} cycles{until}" if times else until[1:])
+        facts += [f"after {_some([other.name for other in node.needs])}"] * bool(node.needs)
+        facts += [f"after each of {node.each.name}"] if node.each else []
+        facts += [f"when {node.when.text}"] if node.when else []
+        said = " ".join("; ".join(facts).split())
+        lines.append(f"{'  ' * (len(node.chain()) - 1)}{node.name}: {said}".rstrip())
+    return lines + unchecked
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + ", …" * (len(names) > 12)

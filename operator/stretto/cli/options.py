@@ -47,7 +47,9 @@ Files = Annotated[
 StageName = Annotated[
     str,
     typer.Argument(
-        metavar="NAME", help="The EnsembleStage's name.", autocompletion=completion.stages
+        metavar="NAME",
+        help="A stage's or a workflow's name. If both have it, write workflow/NAME.",
+        autocompletion=completion.stages,
     ),
 ]
 States = Annotated[
@@ -65,7 +67,12 @@ Members = Annotated[
 ]
 Step = Annotated[
     str | None,
-    typer.Option("--step", metavar="STEP", help="A workflow's step, like cycle.forecast."),
+    typer.Option(
+        "--step",
+        metavar="STEP",
+        help="A workflow's step, like cycle.forecast.",
+        autocompletion=completion.steps,
+    ),
 ]
 Cycle = Annotated[
     str | None,

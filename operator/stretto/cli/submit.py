@@ -20,7 +20,9 @@ def submit(
     files: options.Files,
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="Give the stage this name, not the file's."),
+        typer.Option(
+            "--name", metavar="NAME", help="The stage's or workflow's name, if not the file's."
+        ),
     ] = None,
     watch: Annotated[
         bool, typer.Option("--watch", "-w", help="Then show its progress, as `watch` does.")
@@ -32,8 +34,8 @@ def submit(
 ) -> None:
     """Check manifests, upload their `local` files, and apply them.
 
-    Other objects in the files, such as claims and ConfigMaps, are applied before the stages. Files
-    that the store has already are not sent again.
+    Other objects in the files, such as claims and ConfigMaps, are applied before the stages and
+    workflows. Files that the store has already are not sent again.
     """
     import asyncio
     import shlex
@@ -42,7 +44,9 @@ def submit(
 
     prepared, text = submission.prepare(files), output is options.Format.TEXT
     if watch and len(prepared.stages) != 1:
-        raise StrettoError(f"--watch needs one stage, and there are {len(prepared.stages)}.")
+        raise StrettoError(
+            f"--watch needs one stage or workflow, and there are {len(prepared.stages)}."
+        )
     given = {"--kubeconfig": kubeconfig, "--context": context}
     flags = "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in given.items() if value)
 
@@ -63,8 +67,8 @@ def submit(
             if not text:
                 print(json.dumps(_as_json(done), indent=None if watch else 2), flush=True)
             if watch:
-                stage = remote.RemoteStage(connection.client, str(last.namespace), last.name)
-                await to_the_end(stage, output)
+                kind = remote.RemoteStage if last.kind == "EnsembleStage" else remote.RemoteWorkflow
+                await to_the_end(kind(connection.client, str(last.namespace), last.name), output)
             elif text and prepared.stages:
                 where = f"{last.name} -n {last.namespace}{flags}"
                 print(f"Follow it: stretto watch {where}\nThen:      stretto results {where}")

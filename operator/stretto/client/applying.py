@@ -4,12 +4,12 @@ import json
 from typing import Final, Literal, NamedTuple
 from urllib.parse import quote
 
-from stretto.controller.client import STAGES, ApiError, Client, Kind, Object
+from stretto.controller.client import STAGES, WORKFLOWS, ApiError, Client, Kind, Object
 from stretto.errors import StrettoError
 from stretto.manifests.explanations import nearest
 
-FIXED: Final = ("members", "inputs", "outputs", "store", "template")
-"""What defines a stage's results, but for the template's `memory` and `disk`."""
+FIXED: Final = ("members", "inputs", "outputs", "store", "template", "steps")
+"""What defines a stage's or a workflow's results, but for a stage's `memory` and `disk`."""
 
 _LAST_APPLIED: Final = "kubectl.kubernetes.io/last-applied-configuration"
 _LONGEST_ANNOTATION: Final = 2**17
@@ -66,27 +66,36 @@ async def apply(client: Client, kind: Kind, manifest: Object) -> Applied:
     return _applied(before, await client.apply(path, manifest, _OPTIONS | {"force": "true"}))
 
 
+def noun(manifest: Object) -> str:
+    return str(manifest["kind"]).removeprefix("Ensemble").lower()
+
+
+def kind_of(manifest: Object) -> Kind:
+    return STAGES if manifest["kind"] == "EnsembleStage" else WORKFLOWS
+
+
 async def apply_stage(client: Client, manifest: Object, *, dry_run: bool = False) -> Applied:
-    """Client-side apply, with kubectl's annotation.
+    """Client-side apply of a stage or a workflow, with kubectl's annotation.
 
     So either tool removes a field that the other had set and the file no longer has. With
     server-side apply, a deadline that kubectl once applied could never be taken away.
     """
     manifest, options = _declared(manifest), _OPTIONS | ({"dryRun": "All"} if dry_run else {})
-    metadata = manifest["metadata"]
+    metadata, kind = manifest["metadata"], kind_of(manifest)
     metadata["annotations"] = metadata.get("annotations", {}).copy()
     metadata["annotations"].pop(_LAST_APPLIED, None)
     metadata["annotations"][_LAST_APPLIED] = _remembered(manifest)
-    before = await client.find(STAGES.path_of(manifest)) if "name" in metadata else None
+    before = await client.find(kind.path_of(manifest)) if "name" in metadata else None
     if before is None:
-        created = await client.create(STAGES.path(metadata["namespace"]), manifest, options)
+        created = await client.create(kind.path(metadata["namespace"]), manifest, options)
         return Applied("created", created)
     if before["metadata"].get("deletionTimestamp"):
         raise StrettoError(
-            f'The stage "{metadata["name"]}" is being deleted. Wait for that, or use --name.'
+            f'The {noun(manifest)} "{metadata["name"]}" is being deleted. '
+            "Wait for that, or use --name."
         )
     patch = changes(manifest, before)
-    return _applied(before, await client.patch(STAGES.path_of(manifest), patch, options))
+    return _applied(before, await client.patch(kind.path_of(manifest), patch, options))
 
 
 def changes(manifest: Object, stage: Object) -> Object:
@@ -106,7 +115,7 @@ def changes(manifest: Object, stage: Object) -> Object:
             patch["spec"] |= _with_removals(
                 {field: manifest["spec"].get(field)}, {field: stage["spec"][field]}
             )
-    for field in ("memory", "disk"):
+    for field in ("memory", "disk") if "template" in manifest["spec"] else ():
         if field not in manifest["spec"]["template"] | last.get("spec", {}).get("template", {}):
             patch["spec"]["template"].pop(field, None)
     # `stretto retry` counts up, and a manifest that has not kept up must not count back.
@@ -146,9 +155,11 @@ def _remembered(manifest: Object) -> str:
     text = json.dumps(manifest, separators=(",", ":"), sort_keys=True)
     if len(text) <= _LONGEST_ANNOTATION:
         return text
-    template = manifest["spec"]["template"]
-    sizes = {field: template[field] for field in ("memory", "disk") if field in template}
-    spec = manifest["spec"] | {"members": {}, "template": sizes}
+    if template := manifest["spec"].get("template"):
+        sizes = {field: template[field] for field in ("memory", "disk") if field in template}
+        spec = manifest["spec"] | {"members": {}, "template": sizes}
+    else:
+        spec = manifest["spec"] | {"steps": []}
     return json.dumps(manifest | {"spec": spec}, separators=(",", ":"), sort_keys=True)
 
 

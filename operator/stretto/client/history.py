@@ -46,10 +46,10 @@ class History:
         self.specs = {node.path: node.spec for node in self.root.leaves()}
         self._stack, self._opening = stack, asyncio.Lock()
         self._stores: dict[str, Files] = {}
-        # The older ones need not be looked for, of which there may be thousands.
+        # Those that are kept, and one under way. The thousands before need not be looked for.
         self._recent: dict[str, list[str]] = {path: [] for path in self.specs}
         for run in reversed(self.records):
-            if len(self._recent[run.step]) < self.workflow.spec.keep_cycles:
+            if len(self._recent[run.step]) <= self.workflow.spec.keep_cycles:
                 self._recent[run.step].append(run.stage)
 
     def choose(self, step: str | None, cycle: runs.Cycle) -> list[StepRecord]:
@@ -141,8 +141,8 @@ class RemoteRun(RemoteStage):
         run = self.run
         if run.end is None:
             raise StrettoError(
-                f"{self.title} has begun, but has no EnsembleStage. Check that the operator runs, "
-                "and try again."
+                f"{self.title} has begun, but has no EnsembleStage. If that lasts, see: "
+                f"kubectl describe workflow {self.history.remote.name} -n {self.namespace}"
             )
         complete = Condition(
             type="Complete",

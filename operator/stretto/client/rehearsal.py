@@ -1,24 +1,23 @@
-"""Asks the cluster whether it would take a stage, before anything is changed or uploaded."""
+"""Asks the cluster whether it would take a stage or a workflow, before anything is changed."""
 
 import asyncio
 from collections.abc import Iterator
 from typing import Any
 
-from stretto.api.stage import EnsembleStage
 from stretto.client import applying, uploads
-from stretto.controller.client import STAGES, ApiError, Client, Object
+from stretto.client.uploads import Loaded
+from stretto.controller.client import ApiError, Client, Object
 from stretto.errors import StrettoError
 from stretto.manifests.explanations import dotted
-from stretto.manifests.stages import LoadedStage
 
 
-async def rehearse(
-    client: Client, stage: LoadedStage, manifest: Object, new_namespace: bool
-) -> None:
+async def rehearse(client: Client, stage: Loaded, manifest: Object, new_namespace: bool) -> None:
     """`new_namespace`: its namespace is among the manifests, and may not be there yet."""
     try:
         named = "name" in manifest["metadata"]
-        existing = await client.find(STAGES.path_of(manifest)) if named else None
+        existing = (
+            await client.find(applying.kind_of(manifest).path_of(manifest)) if named else None
+        )
         foreseen = await asyncio.to_thread(uploads.foreseen, stage, manifest, bool(existing))
         try:
             await applying.apply_stage(client, foreseen, dry_run=True)
@@ -34,15 +33,16 @@ async def rehearse(
             raise applying.refusal(manifest, error) from error
 
 
-def _changed(stage: LoadedStage, manifest: Object, existing: Object) -> StrettoError:
+def _changed(stage: Loaded, manifest: Object, existing: Object) -> StrettoError:
     name, namespace = manifest["metadata"]["name"], manifest["metadata"]["namespace"]
     new, old = (
-        EnsembleStage.model_validate(each, extra="ignore").spec.manifest()
+        stage.resource.model_validate(each, extra="ignore").spec.manifest()
         for each in (manifest, existing)
     )
     for spec in (new, old):
-        spec["template"] |= {"memory": None, "disk": None}
-    local = uploads.sources(stage.data)
+        spec["template"] = spec.get("template", {}) | {"memory": None, "disk": None}
+    local, noun = uploads.sources(stage.data), applying.noun(manifest)
+    amend = " A step's memory, disk, timeout, retries and quorum can change in spec.amendments."
     changes = [
         f"the content of {local[path[:-1]]}"
         if path[-1] == "path" and path[:-1] in local
@@ -51,10 +51,11 @@ def _changed(stage: LoadedStage, manifest: Object, existing: Object) -> StrettoE
         for path in _differences(new.get(field), old.get(field), ("spec", field))
     ]
     return StrettoError(
-        f'The stage "{name}" exists, and this would change what defines its results'
-        f"{': ' if changes else ''}{', '.join(changes[:3])}. Nothing was changed.\n"
-        "Submit it under a new name with --name, or delete the stage first: "
-        f"kubectl delete stage {name} -n {namespace}"
+        f'The {noun} "{name}" exists, and this would change what defines its results'
+        f"{': ' if changes else ''}{', '.join(list(dict.fromkeys(changes))[:3])}. "
+        f"Nothing was changed.{amend * (noun == 'workflow')}\n"
+        f"Submit it under a new name with --name, or delete the {noun} first: "
+        f"kubectl delete {'stage' if noun == 'stage' else 'ensembleworkflow'} {name} -n {namespace}"
     )
 
 
@@ -64,8 +65,8 @@ def _differences(new: Any, old: Any, path: uploads.Place) -> Iterator[uploads.Pl
     if isinstance(new, dict) and isinstance(old, dict):
         for key in new | old:
             yield from _differences(new.get(key), old.get(key), (*path, key))
-    elif path[-1] == "inputs" and len(new) == len(old):
-        for index, pair in enumerate(zip(new, old, strict=True)):
+    elif path[-1] in ("inputs", "steps") and len(new or ()) == len(old or ()):
+        for index, pair in enumerate(zip(new or (), old or (), strict=True)):
             yield from _differences(pair[0], pair[1], (*path, index))
     else:
         yield path

@@ -1,4 +1,4 @@
-"""Applies manifests, after uploading the files that their stages name as `local`."""
+"""Applies manifests, after uploading the files that their stages and steps name as `local`."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,12 +8,14 @@ from typing import Any
 
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.client import applying, uploads
 from stretto.client.applying import Applied
 from stretto.client.rehearsal import rehearse
+from stretto.client.uploads import Loaded
 from stretto.controller.client import ApiError, Client, Kind, Object
 from stretto.errors import StrettoError
-from stretto.manifests import metadata, reading, stages
+from stretto.manifests import metadata, reading, stages, workflows
 from stretto.manifests.stages import LoadedStage
 
 
@@ -21,20 +23,23 @@ from stretto.manifests.stages import LoadedStage
 class Submission:
     """Manifests that have been read and found valid."""
 
-    stages: Sequence[LoadedStage]
+    stages: Sequence[Loaded]
+    """Workflows too."""
     others: Sequence[Object]
     warnings: Sequence[str]
 
 
 def prepare(manifests: Sequence[Path] | Mapping[str, Any], directory: Path = Path()) -> Submission:
     """Raises StrettoError with every problem. A dict's `local` paths start at `directory`."""
-    kinds = (EnsembleStage, WorkerPool)
+    kinds = (EnsembleStage, EnsembleWorkflow, WorkerPool)
     if isinstance(manifests, Mapping):
         found = reading.read([dict(manifests)], kinds)
         found.documents = [replace(d, file=str(directory / d.file)) for d in found.documents]
     else:
         found = reading.read(manifests, kinds)
-    loaded, problems = stages.examine(found)
+    (alone, of_stages), (flows, of_flows) = stages.examine(found), workflows.examine(found)
+    loaded: list[Loaded] = [*alone, *flows]
+    problems = of_stages + of_flows
     if not all(problem.warning for problem in problems):
         raise StrettoError(reading.listing(problems))
     if not loaded and not found.others:
@@ -60,7 +65,9 @@ async def submit(
     for warning in submission.warnings:
         notify(warning)
     if name is not None and len(submission.stages) != 1:
-        raise StrettoError(f"A new name needs one stage, and there are {len(submission.stages)}.")
+        raise StrettoError(
+            f"A new name needs one stage or workflow, and there are {len(submission.stages)}."
+        )
     others: list[tuple[Kind, Object]] = []
     for other in sorted(submission.others, key=lambda other: other["kind"] != "Namespace"):
         kind, namespaced = await applying.discover(client, other)
@@ -112,20 +119,24 @@ def _placed(manifest: Object, asked: str | None, default: str | None) -> Object:
 def _renamed(manifest: Object, name: str | None) -> Object:
     if name is not None:
         for _, flaw in metadata.flaws({"name": name}):
-            raise StrettoError(f'A stage cannot be called "{name}". {flaw}')
+            raise StrettoError(f'A {applying.noun(manifest)} cannot be called "{name}". {flaw}')
         manifest["metadata"].pop("generateName", None)
         manifest["metadata"]["name"] = name
     return manifest
 
 
-def _stale(stage: LoadedStage, done: Sequence[Applied]) -> Iterator[str]:
+def _stale(loaded: Loaded, done: Sequence[Applied]) -> Iterator[str]:
     """A deck or a table in a ConfigMap can change without the stage, which is seldom meant."""
-    spec, result = stage.resource.spec, done[-1]
-    used = {source.config_map for source in (*spec.inputs, spec.members.table) if source}
+    parts = [loaded] if isinstance(loaded, LoadedStage) else loaded.steps.values()
+    specs, result = [part.resource.spec for part in parts], done[-1]
+    used = {
+        each.config_map for spec in specs for each in (*spec.inputs, spec.members.table) if each
+    }
     for other in done if result.action != "created" else ():
         here = other.kind == "ConfigMap" and other.namespace == result.namespace
         if here and other.action == "configured" and other.name in used:
             yield (
-                f'The ConfigMap "{other.name}" has changed, but the stage "{result.name}" does '
-                "not start again for that. To run all members with it, submit with --name."
+                f'The ConfigMap "{other.name}" has changed, but the {applying.noun(result.object)} '
+                f'"{result.name}" does not start again for that. To run all members with it, '
+                "submit with --name."
             )

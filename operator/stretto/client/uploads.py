@@ -1,22 +1,24 @@
-"""Puts a stage's `local` files in its store, and their paths in its manifest."""
+"""Puts a stage's or a workflow's `local` files in its store, and their paths in its manifest."""
 
 import asyncio
 import copy
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
 
 from stretto.api.files import Input
-from stretto.api.stage import EnsembleStage
+from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.client.access import open_files
 from stretto.controller.client import Client, Object
 from stretto.errors import StrettoError
 from stretto.manifests.stages import LoadedStage
+from stretto.manifests.workflows import LoadedWorkflow
 from stretto.store import trees
 from stretto.store.interface import StoreError
 
+Loaded = LoadedStage | LoadedWorkflow
 Place = tuple[str | int, ...]
 Progress = Callable[[str, int, int], None]
 """Gets a `local` as it is written, the bytes done and the bytes in all, in another thread."""
@@ -24,13 +26,25 @@ Progress = Callable[[str, int, int], None]
 
 def sources(manifest: Object) -> dict[Place, str]:
     """Each `local`, by the place in the manifest of the input or table that has it."""
-    spec = manifest["spec"]
-    found: dict[Place, Object] = {("spec", "members", "table"): spec["members"].get("table", {})}
-    found |= {("spec", "inputs", index): each for index, each in enumerate(spec.get("inputs", []))}
+    found: dict[Place, Object] = {}
+    for where, spec in _specs(manifest["spec"], ("spec",)):
+        found[*where, "members", "table"] = spec["members"].get("table", {})
+        found |= {(*where, "inputs", i): each for i, each in enumerate(spec.get("inputs", []))}
     return {place: source["local"] for place, source in found.items() if "local" in source}
 
 
-def foreseen(stage: LoadedStage, manifest: Object, exactly: bool) -> Object:
+def _specs(part: Object, where: Place) -> Iterator[tuple[Place, Object]]:
+    """A stage's own, or those of a workflow's steps."""
+    if "steps" in part:
+        for index, step in enumerate(part["steps"]):
+            yield from _specs(step, (*where, "steps", index))
+    elif "spec" in part:
+        yield (*where, "spec"), part["spec"]
+    else:
+        yield where, part
+
+
+def foreseen(stage: Loaded, manifest: Object, exactly: bool) -> Object:
     """What `sent` will return. The exact paths take a reading of all the files."""
     prefix = _prefix(manifest)
     try:
@@ -62,14 +76,14 @@ def as_stored(stage: EnsembleStage) -> EnsembleStage:
 
 async def sent(
     client: Client,
-    stage: LoadedStage,
+    stage: Loaded,
     manifest: Object,
     progress: Progress,
     notify: Callable[[str], None],
 ) -> Object:
     if not (wanted := dict.fromkeys(sources(manifest).values())):
         return manifest
-    namespace, spec = manifest["metadata"]["namespace"], stage.resource.spec
+    namespace, spec = manifest["metadata"]["namespace"], _uploader(stage)
     given_up, paths = threading.Event(), {}
 
     def advance(local: str, done: int, size: int) -> None:
@@ -99,6 +113,14 @@ async def sent(
             )
             paths[local] = upload.path
     return _with_paths(manifest, paths)
+
+
+def _uploader(loaded: Loaded) -> EnsembleStageSpec:
+    """Whose service account and user the files are written with: the first to need one."""
+    if isinstance(loaded, LoadedStage):
+        return loaded.resource.spec
+    first = next(iter(sources(loaded.data)))
+    return next(node.spec for node in loaded.steps if first[: len(node.where)] == node.where)
 
 
 def _prefix(manifest: Object) -> str:

@@ -43,26 +43,34 @@ def dotted(path: FieldPath) -> str:
 
 
 def explain(
-    error: ValidationError, model: type[BaseModel], tree: Tree
+    error: ValidationError,
+    model: type[BaseModel],
+    tree: Tree,
+    *,
+    within: FieldPath = (),
+    at: FieldPath = (),
 ) -> Iterator[tuple[FieldPath, str]]:
+    """`within` leads from the tree to the model, and `at` from there to what was validated."""
     errors = error.errors(include_url=False)
+    for details in errors:
+        details["loc"] = (*at, *details["loc"])
     # A required field that is only misspelt is one mistake, not two.
     meant = {_meant(model, e["loc"]) for e in errors if e["type"] == "extra_forbidden"}
     for details in errors:
         if details["type"] != "missing" or details["loc"] not in meant:
-            yield details["loc"], _message(details, model, tree)
+            yield (*within, *details["loc"]), _message(details, model, tree, within)
 
 
-def _message(details: ErrorDetails, model: type[BaseModel], tree: Tree) -> str:
+def _message(details: ErrorDetails, model: type[BaseModel], tree: Tree, within: FieldPath) -> str:
     kind, path, value = details["type"], details["loc"], details["input"]
     context = details.get("ctx", {})
     if kind == "extra_forbidden":
-        return _unknown_field(model, path)
+        return _unknown_field(model, path, within)
     if kind == "missing":
         about = _fields(model, path[:-1])[str(path[-1])].description or ""
         return f"This field is required. Add it. {' '.join(about.split())}".strip()
     if kind in _TYPES:
-        return _wrong_type(kind, value, tree.find(path)[1])
+        return _wrong_type(kind, value, tree.find((*within, *path))[1])
     if kind in _BOUNDS:
         (bound,) = context.values()
         return f"Must be {_BOUNDS[kind]} {str(bound).removesuffix('.0')}, not {value}."
@@ -101,14 +109,14 @@ def _shown(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def _unknown_field(model: type[BaseModel], path: FieldPath) -> str:
+def _unknown_field(model: type[BaseModel], path: FieldPath, within: FieldPath) -> str:
     problem = "There is no such field."
     meant = _meant(model, path)
     if meant is None:
         return f"{problem} The fields here are {', '.join(_fields(model, path[:-1]))}."
     if meant[:-1] == path[:-1]:
         return f'{problem} Did you mean "{meant[-1]}"?'
-    return f"There is no such field here. Move it to {dotted(meant)}."
+    return f"There is no such field here. Move it to {dotted((*within, *meant))}."
 
 
 def _meant(model: type[BaseModel], path: FieldPath) -> FieldPath | None:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from yaml import Node
 
 from stretto.api.base import API_VERSION, GROUP, Resource
 from stretto.errors import StrettoError
-from stretto.manifests import documents, metadata
+from stretto.manifests import documents, metadata, steps
 from stretto.manifests.documents import FieldPath, Flaw, Tree
 from stretto.manifests.explanations import dotted, explain, nearest
 
@@ -45,9 +46,18 @@ class Document(Generic[M]):
     tree: Tree
     data: dict[str, Any]
     """The object as it is written."""
+    within: FieldPath = ()
+    """For a workflow's step that is taken as a stage: the path to it."""
+
+    def find(self, path: FieldPath) -> tuple[int, Node | None]:
+        return self.tree.find((*self.within, *path))
 
     def problem(self, path: FieldPath, message: str, *, warning: bool = False) -> Problem:
-        return Problem(self.file, self.tree.find(path)[0], path, message, warning)
+        return Problem(self.file, self.find(path)[0], (*self.within, *path), message, warning)
+
+    def local(self, path: str) -> Path:
+        """A `local` path is taken from the manifest's directory."""
+        return Path(self.file).parent / Path(path).expanduser()
 
 
 @dataclass
@@ -58,7 +68,7 @@ class Manifests:
     refused: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     others: list[dict[str, Any]] = field(default_factory=list)
-    """Every object that is not an EnsembleStage, as it is written."""
+    """Every object that is neither a stage nor a workflow, as it is written."""
 
     def of(self, kind: type[M]) -> list[Document[M]]:
         return [document for document in self.documents if isinstance(document.resource, kind)]
@@ -99,6 +109,14 @@ def scan(files: Sequence[Source], kinds: Sequence[type[BaseModel]]) -> Manifests
 def listing(problems: Sequence[Problem]) -> str:
     more = len(problems) - _MOST_SHOWN
     return "\n".join([*map(str, problems[:_MOST_SHOWN]), *[f"And {more} more."] * (more > 0)])
+
+
+def heed(problems: Sequence[Problem]) -> None:
+    """An error ends the command, and warnings go to standard error."""
+    if not all(problem.warning for problem in problems):
+        raise StrettoError(listing(problems))
+    if problems:
+        print(listing(problems), file=sys.stderr)
 
 
 def _content(file: Source) -> bytes:
@@ -158,6 +176,9 @@ def _take(
             resource = model.model_validate(named, by_alias=True, by_name=False)
         except ValidationError as error:
             wrong = dict(explain(error, model, tree)) | wrong
+        if kind == "EnsembleWorkflow":
+            wrong = {path: text for path, text in wrong.items() if not steps.is_in_a_step(path)}
+            wrong |= steps.flaws(data, tree)
         if not wrong:
             found.documents.append(Document(resource, file, tree, data))
     flaws += [Flaw(tree.find(path)[0], path, message) for path, message in wrong.items()]
@@ -166,7 +187,7 @@ def _take(
         return
     if not ours:
         found.passed_over.append(kind)
-    if kind != "EnsembleStage":
+    if kind != "EnsembleStage" and not (ours and kind == "EnsembleWorkflow"):
         found.others.append(data)
 
 

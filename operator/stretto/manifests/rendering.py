@@ -1,6 +1,7 @@
 """What looks like a slip in an input's `render`, beside what the operator would refuse."""
 
-from collections.abc import Callable, Iterator, Mapping
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Final
 
@@ -23,7 +24,9 @@ def review(
     sizes: Mapping[str, int],
     read: Callable[[str], bytes],
     design: Design | None,
+    siblings: Sequence[Input] = (),
 ) -> Iterator[Problem]:
+    """`siblings` are the inputs of a workflow's other steps."""
     refusals = list(vetting.rendered(index, given, sizes, read, design))
     yield from refusals
     if refusals or design is None:
@@ -35,6 +38,11 @@ def review(
     # A single file that is renamed is known by both names.
     if rendered and given.to in sizes:
         return
+    # Steps that share a directory may each render only the files that they use.
+    for other in siblings if rendered else ():
+        if (other.local, other.config_map) == (given.local, given.config_map):
+            with contextlib.suppress(ValueError):  # that step is told
+                rendered += templates.selected(other.render, sizes)
     others = sorted(sizes.keys() - set(rendered), key=lambda file: (sizes[file], file))
     for file, so_far in zip(others, accumulate(sizes[file] for file in others), strict=True):
         if so_far > _SEARCHED:

@@ -11,6 +11,7 @@ from stretto.api import units
 from stretto.api.members import Members, text
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import admission
 from stretto.manifests.documents import FieldPath
 from stretto.manifests.reading import Document, Manifests, Problem
@@ -22,7 +23,7 @@ def problems(found: Manifests, now: float) -> list[Problem]:
     pools = {d.resource.metadata.name: d.resource.spec for d in found.of(WorkerPool)}
     result = list(_repeated(found))
     for stage in stages:
-        result += _about_stage(stage, now)
+        result += about_stage(stage, now)
         # With no pools here they are the cluster's; with a refused one, the list is not whole.
         if pools and "WorkerPool" not in found.refused:
             unfit = admission.problems(stage.resource.spec, pools)
@@ -45,13 +46,19 @@ def _repeated(found: Manifests) -> Iterator[Problem]:
             )
 
 
-def _about_stage(document: Document[EnsembleStage], now: float) -> Iterator[Problem]:
-    spec = document.resource.spec
-    deadline = spec.deadline_time(now)
+def overdue(
+    document: Document[EnsembleStage] | Document[EnsembleWorkflow], now: float
+) -> Iterator[Problem]:
+    deadline = document.resource.spec.deadline_time(now)
     if deadline is not None and deadline <= now:
         when = f"passed {units.span(now - deadline)} ago" if deadline < now else "leaves no time"
         message = f"The deadline {when}, so nothing would be rented for it. Set a later one."
         yield document.problem(("spec", "deadline"), message, warning=True)
+
+
+def about_stage(document: Document[EnsembleStage], now: float) -> Iterator[Problem]:
+    spec = document.resource.spec
+    yield from overdue(document, now)
     if (spec.outputs or spec.keep) and spec.store is None:
         message = "There is no store, so these files would not be kept. Add spec.store."
         field = "outputs" if spec.outputs else "keep"
@@ -66,14 +73,13 @@ def _about_stage(document: Document[EnsembleStage], now: float) -> Iterator[Prob
 def _renamed(
     document: Document[EnsembleStage], path: FieldPath, *, warning: bool
 ) -> Iterator[Problem]:
-    node = document.tree.find(path)[1]
+    node = document.find(path)[1]
     for key, _ in node.value if isinstance(node, MappingNode) else []:
         bare = isinstance(key, ScalarNode) and not key.style
         if bare and key.value.lower() in ("y", "n", "yes", "no", "on", "off"):
             message = f'YAML reads the name {key.value} as true or false. Write "{key.value}".'
-            yield Problem(
-                document.file, key.start_mark.line + 1, (*path, key.value), message, warning
-            )
+            problem = document.problem((*path, key.value), message, warning=warning)
+            yield problem._replace(line=key.start_mark.line + 1)
 
 
 def _retyped(document: Document[EnsembleStage]) -> Iterator[Problem]:
@@ -81,7 +87,7 @@ def _retyped(document: Document[EnsembleStage]) -> Iterator[Problem]:
     for path, value in _values(document.resource.spec.members):
         if isinstance(value, str):
             continue
-        node = document.tree.find(("spec", "members", *path))[1]
+        node = document.find(("spec", "members", *path))[1]
         if not isinstance(node, ScalarNode) or node.value == (given := text(value)):
             continue
         with contextlib.suppress(InvalidOperation):

@@ -1,9 +1,8 @@
 """Stages together with the tables and inputs that are at hand, checked as the operator would."""
 
 import os
-import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,6 @@ from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
 from stretto.core import admission, vetting
 from stretto.core.design import Design
-from stretto.errors import StrettoError
 from stretto.manifests import reading, rendering, review
 from stretto.manifests.reading import Document, Manifests, Problem
 from stretto.parameters import tables, templates
@@ -41,9 +39,14 @@ class LoadedStage:
     def data(self) -> dict[str, Any]:
         return self.document.data
 
+    @property
+    def has_table(self) -> bool:
+        """Whether it has one that is at hand."""
+        source = self.resource.spec.members.table
+        return source is not None and (bool(source.local) or self.mounted(source) is not None)
+
     def local(self, path: str) -> Path:
-        """A `local` path is taken from the manifest's directory."""
-        return Path(self.document.file).parent / Path(path).expanduser()
+        return self.document.local(path)
 
     def mounted(self, source: Input | TableSource) -> dict[str, bytes] | None:
         """The files of the ConfigMap or Secret that it names, if that is among the manifests."""
@@ -65,10 +68,7 @@ def load(files: Sequence[Path], *, table: Path | None = None) -> list[LoadedStag
 def accepted(found: Manifests, *, table: Path | None = None) -> list[LoadedStage]:
     """Like `examine`, but a problem ends the command, and warnings go to standard error."""
     loaded, problems = examine(found, table=table)
-    if not all(problem.warning for problem in problems):
-        raise StrettoError(reading.listing(problems))
-    if problems:
-        print(reading.listing(problems), file=sys.stderr)
+    reading.heed(problems)
     return loaded
 
 
@@ -78,17 +78,29 @@ def examine(
     """`table` stands for the table of any stage that has one."""
     loaded, problems = [], review.problems(found, time.time())
     for document in found.of(EnsembleStage):
-        stage = LoadedStage(document, found.others)
-        outcome = _design(stage, table)
-        stage = replace(stage, design=outcome if isinstance(outcome, Design) else None)
-        flaws = [outcome] if isinstance(outcome, admission.Problem) else []
-        flaws += [*vetting.problems(stage.resource.spec, stage.design), *_inputs(stage)]
-        problems += [
-            document.problem(flaw.path, flaw.message, warning=flaw.reason == rendering.DOUBT)
-            for flaw in flaws
-        ]
+        stage, of_table = with_design(LoadedStage(document, found.others), table)
+        flaws = vetting.problems(stage.resource.spec, stage.design)
+        problems += [*of_table, *_located(stage, flaws), *input_problems(stage)]
         loaded.append(stage)
     return loaded, problems
+
+
+def with_design(stage: LoadedStage, table: Path | None) -> tuple[LoadedStage, list[Problem]]:
+    outcome = _design(stage, table)
+    if isinstance(outcome, admission.Problem):
+        return stage, _located(stage, [outcome])
+    return replace(stage, design=outcome), []
+
+
+def input_problems(stage: LoadedStage, siblings: Sequence[Input] = ()) -> list[Problem]:
+    return _located(stage, _inputs(stage, siblings))
+
+
+def _located(stage: LoadedStage, flaws: Iterable[admission.Problem]) -> list[Problem]:
+    return [
+        stage.document.problem(flaw.path, flaw.message, warning=flaw.reason == rendering.DOUBT)
+        for flaw in flaws
+    ]
 
 
 def _design(stage: LoadedStage, stand_in: Path | None) -> Design | admission.Problem | None:
@@ -111,7 +123,7 @@ def _table(stage: LoadedStage, source: TableSource, stand_in: Path | None) -> Ta
     return None if held is None else configmaps.table(source, held)
 
 
-def _inputs(stage: LoadedStage) -> Iterator[admission.Problem]:
+def _inputs(stage: LoadedStage, siblings: Sequence[Input]) -> Iterator[admission.Problem]:
     for index, given in enumerate(stage.resource.spec.inputs):
         try:
             if given.local:
@@ -120,11 +132,13 @@ def _inputs(stage: LoadedStage) -> Iterator[admission.Problem]:
                     name: file.stat().st_size for name, file in files.items() if file.is_file()
                 }
                 yield from rendering.review(
-                    index, given, sizes, partial(_read, files), stage.design
+                    index, given, sizes, partial(_read, files), stage.design, siblings
                 )
             elif given.config_map and (held := stage.mounted(given)) is not None:
                 sizes = {name: len(content) for name, content in held.items()}
-                yield from rendering.review(index, given, sizes, held.__getitem__, stage.design)
+                yield from rendering.review(
+                    index, given, sizes, held.__getitem__, stage.design, siblings
+                )
         except (OSError, ValueError) as error:
             yield _unreadable(("spec", "inputs", index), error)
 

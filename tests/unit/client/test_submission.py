@@ -6,6 +6,7 @@ import pytest
 
 from stretto.client import applying, submission, uploads
 from stretto.errors import StrettoError
+from tests.unit.cli.workflow_cases import step, workflow
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -72,3 +73,28 @@ def test_files_without_objects_are_refused(tmp_path):
     (tmp_path / "empty.yaml").write_text("# nothing\n")
     with pytest.raises(StrettoError, match="nothing to submit"):
         submission.prepare([tmp_path / "empty.yaml"])
+
+
+def test_the_local_files_of_nested_steps_are_replaced_and_other_steps_outputs_are_not(tmp_path):
+    (tmp_path / "cases.csv").write_text("k\n1\n")
+    inputs = [{"step": "a"}, {"local": "cases.csv"}]
+    inner = step("b", {"table": {"local": "cases.csv"}}, spec={"inputs": inputs})
+    prepared = submission.prepare(workflow(step("a"), {"name": "g", "steps": [inner]}), tmp_path)
+    (loaded,) = prepared.stages
+    sent = uploads.foreseen(loaded, loaded.data, exactly=True)
+    spec = sent["spec"]["steps"][1]["steps"][0]["spec"]
+    path = spec["members"]["table"]["path"]
+    assert path.startswith("team/_uploads/")
+    assert (spec["inputs"], prepared.others) == ([{"step": "a"}, {"path": path}], [])
+
+
+def test_a_workflow_that_cannot_run_is_not_submitted():
+    with pytest.raises(StrettoError, match='There is no step "b"'):
+        submission.prepare(workflow(step("a", after=["b"])))
+
+
+def test_a_workflow_keeps_the_amendments_and_the_rerun_that_a_retry_gave_it():
+    now = workflow(step("a"), deadline="1h", rerun=1, amendments={"a": {"retries": 5}})
+    before = applied(workflow(step("a"), deadline="1h"), now)
+    spec = applying.changes(workflow(step("a")), before)["spec"]
+    assert spec == workflow(step("a"), deadline=None)["spec"]
