@@ -1,13 +1,17 @@
-"""A stage's options in words, and as JSON."""
+"""A stage's or a workflow's options in words, and as JSON."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.cli import summary
+from stretto.cli.runtimes import Assumed
 from stretto.simulator.assumptions import Assumption
 from stretto.simulator.preview import Option
+from stretto.simulator.workflow_preview import Share
 
 _SOURCES = {"given": "--runtime", "measured": "earlier runs", "guessed": "a guess"}
 _LABELS = {"fastest": "fastest", "unhurried": "none", "free": "free only"}
@@ -15,10 +19,21 @@ _LABELS = {"fastest": "fastest", "unhurried": "none", "free": "free only"}
 
 @dataclass(frozen=True)
 class Choices:
-    stage: EnsembleStage
-    assumed: list[Assumption]
-    spread: float
+    resource: EnsembleStage | EnsembleWorkflow
+    # By step. A stage has one, with no name.
+    assumed: Mapping[str, Assumed]
     options: list[Option]
+    shares: Sequence[Share] = ()
+    # The loops that have no `times`.
+    endless: Sequence[str] = ()
+
+    @property
+    def noun(self) -> str:
+        return "stage" if isinstance(self.resource, EnsembleStage) else "workflow"
+
+    @property
+    def runtimes(self) -> list[Assumption]:
+        return [runtime for each in self.assumed.values() for runtime in each.runtimes]
 
     @property
     def own(self) -> Option:
@@ -29,7 +44,7 @@ class Choices:
         if option.outlook is None:
             return False
         probability = option.outlook.probability
-        return probability is None or probability >= self.stage.spec.confidence
+        return probability is None or probability >= self.resource.spec.confidence
 
 
 def label(option: Option) -> str:
@@ -44,7 +59,7 @@ def chance(probability: float) -> str:
 def headline(choices: Choices) -> str:
     outlook = choices.own.outlook
     if outlook is None:
-        return "As written, the stage would not finish."
+        return f"As written, the {choices.noun} would not finish."
     said = f"As written, it ends in about {units.span(outlook.finish)}"
     said += f" for about {units.money(outlook.cost)}" if outlook.cost else " at no cost"
     if outlook.probability is None:
@@ -56,7 +71,8 @@ def headline(choices: Choices) -> str:
 def text(choices: Choices) -> str:
     obstacle = choices.own.obstacle
     verdict = [headline(choices), *([obstacle.message] if obstacle else []), *_way_out(choices)]
-    return "\n\n".join(["\n".join(verdict), _table(choices), _assumptions(choices)])
+    parts = ["\n".join(verdict), _table(choices), _shares(choices), _assumptions(choices)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _way_out(choices: Choices) -> list[str]:
@@ -70,8 +86,8 @@ def _way_out(choices: Choices) -> list[str]:
 
 
 def _table(choices: Choices) -> str:
-    spec = choices.stage.spec
-    pools = [a.pool for a in choices.assumed if any(a.pool in o.workers for o in choices.options)]
+    spec = choices.resource.spec
+    pools = [a.pool for a in choices.runtimes if any(a.pool in o.workers for o in choices.options)]
     rows: list[list[object]] = [["  DEADLINE", "FINISH", "BOUND", "CHANCE", "COST", *pools]]
     for option in choices.options:
         figures = ["never", "-", "-", "-"]
@@ -82,54 +98,90 @@ def _table(choices: Choices) -> str:
         name = f"{'*' if option.own else ' '} {label(option)}"
         rows.append([name, *figures, *(option.workers.get(pool, "-") for pool in pools)])
     notes = [
-        f"* is the stage as written. It ends by BOUND with {100 * spec.confidence:g}% confidence. "
-        "Under each pool are its workers."
+        f"* is the {choices.noun} as written. It ends by BOUND with {100 * spec.confidence:g}% "
+        "confidence." + " Under each pool are its workers." * (choices.noun == "stage")
     ]
     if spec.budget is not None:
         notes.append(f"Every option keeps to the budget of {units.money(spec.budget)}.")
     return "\n".join([summary.table(rows), "", *notes])
 
 
+def _shares(choices: Choices) -> str:
+    if not choices.shares:
+        return ""
+    rows: list[list[object]] = [["STEP", "RUNS", "MEMBERS", "TIME EACH", "COST EACH"]]
+    for step, runs, members, seconds, cost in choices.shares:
+        money = "-" if cost is None else units.money(cost)
+        rows.append(
+            [step, runs, members, "never" if seconds is None else units.span(seconds), money]
+        )
+    notes = ["As written, and if every step and cycle runs: until and when can only save."]
+    if choices.endless:
+        names = ", ".join(choices.endless)
+        notes = [f"The RUNS in {names} are a guess. Give repeat.times to plan for another number."]
+    return "\n".join([summary.table(rows), "", *notes])
+
+
 def _assumptions(choices: Choices) -> str:
+    first = int(choices.noun == "stage")
     rows = [
-        [a.pool, a.cores, units.span(a.mean_seconds), _SOURCES[a.source]] for a in choices.assumed
+        [step, a.pool, a.cores, units.span(a.mean_seconds), _SOURCES[a.source]][first:]
+        for step, each in choices.assumed.items()
+        for a in each.runtimes
     ]
-    notes = [f"Members are taken to differ with a spread of {choices.spread:.2g}."]
-    notes += [
+    spreads = sorted(each.spread for each in choices.assumed.values())
+    spread = " to ".join(dict.fromkeys(f"{each:.2g}" for each in (spreads[0], spreads[-1])))
+    notes = [f"Members are taken to differ with a spread of {spread}."]
+    notes += dict.fromkeys(
         f"By its signals, {a.pool} now {', '.join(a.signals)}. The options allow for that."
-        for a in choices.assumed
+        for a in choices.runtimes
         if a.signals
-    ]
-    given = [a for a in choices.assumed if a.source == "given"]
-    if any(a.source == "guessed" for a in choices.assumed):
+    )
+    pool = "POOL" if first else "STEP:POOL"
+    if any(a.source == "guessed" for a in choices.runtimes):
         notes.append(
             "A guess scales the other pools' runtimes by a member's cores. "
-            "Replace it with --runtime POOL=DURATION."
+            f"Replace it with --runtime {pool}=DURATION."
         )
-    elif len({a.cores for a in given}) > len({a.mean_seconds for a in given}) == 1:
+    elif any(map(_ignores_sizes, choices.assumed.values())):
         notes.append(
             "One runtime is assumed on all these sizes, which favours the small ones. "
-            "With only --runtime POOL=DURATION, the others are scaled by their cores."
+            f"With only --runtime {pool}=DURATION, the others are scaled by their cores."
         )
-    return "\n".join([summary.table([["POOL", "CORES", "RUNTIME", "FROM"], *rows]), "", *notes])
+    head = ["STEP", "POOL", "CORES", "RUNTIME", "FROM"][first:]
+    return "\n".join([summary.table([head, *rows]), "", *notes])
+
+
+def _ignores_sizes(assumed: Assumed) -> bool:
+    given = [a for a in assumed.runtimes if a.source == "given"]
+    return len({a.cores for a in given}) > len({a.mean_seconds for a in given}) == 1
 
 
 def as_json(choices: Choices) -> dict[str, Any]:
-    """Times are in seconds from the stage's creation."""
+    """Times are in seconds from its creation."""
     unfinished = dict.fromkeys(("finish", "bound", "probability", "cost"))
+    steps = [
+        each._asdict() | _assumed_as_json(choices.assumed[each.step]) for each in choices.shares
+    ]
     return {
-        "name": choices.stage.metadata.name,
-        "confidence": choices.stage.spec.confidence,
-        "budget": choices.stage.spec.budget,
-        "spread": choices.spread,
-        "runtimes": [
-            {"pool": a.pool, "cores": a.cores, "seconds": a.mean_seconds, "source": a.source}
-            for a in choices.assumed
-        ],
+        "name": choices.resource.metadata.name,
+        "confidence": choices.resource.spec.confidence,
+        "budget": choices.resource.spec.budget,
+        **(_assumed_as_json(choices.assumed[""]) if choices.noun == "stage" else {"steps": steps}),
         "options": [
             {"kind": option.kind, "own": option.own, "deadline": option.deadline}
             | (option.outlook._asdict() if option.outlook else unfinished)
             | {"workers": option.workers, "obstacle": option.obstacle and option.obstacle._asdict()}
             for option in choices.options
+        ],
+    }
+
+
+def _assumed_as_json(assumed: Assumed) -> dict[str, Any]:
+    return {
+        "spread": assumed.spread,
+        "runtimes": [
+            {"pool": a.pool, "cores": a.cores, "seconds": a.mean_seconds, "source": a.source}
+            for a in assumed.runtimes
         ],
     }

@@ -1,4 +1,4 @@
-"""A picture of a stage's options: the cost of each deadline, and the chance of meeting it."""
+"""A picture of the options: the cost of each deadline, and the chance of meeting it."""
 
 from typing import Any
 
@@ -20,9 +20,11 @@ _LEAST_GAP = 0.05
 
 
 def figure(found: Choices) -> Figure:
-    spec = found.stage.spec
+    spec = found.resource.spec
     picture = drawing.figure(
-        6.4, f"{found.stage.metadata.name}: what each deadline would cost", choices.headline(found)
+        6.4,
+        f"{found.resource.metadata.name}: what each deadline would cost",
+        choices.headline(found),
     )
     top, bottom = picture.subplots(2, sharex=True, height_ratios=[3, 1.1])
     drawing.tidy(top, "Cost")
@@ -59,7 +61,7 @@ def figure(found: Choices) -> Figure:
         for axes in (top, bottom):
             axes.axvline(due, color=ALARM, **_RULE)
         place = ("data", "axes fraction")
-        top.annotate("the stage's deadline", (due, 1), (5, -9), place, color=ALARM, **_NOTE)
+        top.annotate(f"the {found.noun}'s deadline", (due, 1), (5, -9), place, color=ALARM, **_NOTE)
     return picture
 
 

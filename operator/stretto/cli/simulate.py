@@ -11,7 +11,14 @@ from stretto.cli.check import StandIn
 from stretto.cli.report import Picture
 
 if TYPE_CHECKING:
-    from stretto.simulator.scenario import Result
+    from stretto.api.stage import EnsembleStage
+    from stretto.api.status import EnsembleStageStatus
+    from stretto.api.workflow import EnsembleWorkflow, EnsembleWorkflowStatus
+    from stretto.core.journal import Trace
+
+    Status = EnsembleStageStatus | EnsembleWorkflowStatus
+
+_SUMMARIES_HELP = "Here a step's summaries are the World's: steps: {NAME: {summaries: [{...}]}}."
 
 
 def simulate(
@@ -20,54 +27,77 @@ def simulate(
     table: StandIn = None,
     output: options.Output = options.Format.TEXT,
 ) -> None:
-    """Run a stage on a virtual clock, without a cluster.
+    """Run a stage or a workflow on a virtual clock, without a cluster.
 
-    The files hold WorkerPools, one EnsembleStage, and one World that says how long members and
-    machines really take. Exits 1 if the stage does not succeed, except with -o json.
+    The files hold WorkerPools, one EnsembleStage or EnsembleWorkflow, and one World that says how
+    long members and machines really take. Exits 1 if it does not succeed, except with -o json.
     """
     threads.use_one()
-    from stretto.cli import scenarios, summary
+    from stretto.api.workflow import EnsembleWorkflowStatus
+    from stretto.cli import summary
 
-    scenario = scenarios.read(files, table)
-    result, name = scenario.run(), scenario.stage.metadata.name
-    failed = result.status.phase == "Failed"
+    resource, trace, status = _run(files, table or [])
+    name, failed = resource.metadata.name, status.phase == "Failed"
+    workflow = status if isinstance(status, EnsembleWorkflowStatus) else None
     if output is options.Format.JSON:
-        print(json.dumps({"name": name, "status": _status(result)} | summary.as_json(result.trace)))
+        told = summary.as_json(trace, workflow=workflow)
+        print(json.dumps({"name": name, "status": _status(status)} | told))
     else:
-        print(*_troubles(result), summary.text(result.trace, failed=failed), sep="\n", flush=True)
+        text = summary.text(trace, failed=failed, workflow=workflow)
+        print(*_troubles(status), text, sep="\n", flush=True)
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
         from stretto.cli.picture import write
 
-        stage = scenario.stage.model_copy(update={"status": result.status})
-        where = write(picture, stage, result.trace, clock=None)
+        where = write(picture, resource.model_copy(update={"status": status}), trace, clock=None)
     if output is options.Format.TEXT:
         print(f"\n{where}")
-        raise typer.Exit(0 if result.status.phase == "Succeeded" else 1)
+        raise typer.Exit(0 if status.phase == "Succeeded" else 1)
 
 
-def _status(result: "Result") -> dict[str, Any]:
+def _run(
+    files: list[Path], tables: list[Path]
+) -> "tuple[EnsembleStage | EnsembleWorkflow, Trace, Status]":
+    from stretto.api.workflow import EnsembleWorkflow
+    from stretto.cli import scenarios
+    from stretto.manifests import reading
+
+    found = reading.read(files, scenarios.KINDS)
+    if found.of(EnsembleWorkflow):
+        whole = scenarios.of_workflow(found, tables)
+        return whole.workflow, *whole.run()
+    scenario = scenarios.of_stage(found, tables)
+    return scenario.stage, *scenario.run()
+
+
+def _status(status: "Status") -> dict[str, Any]:
     """The final status, without its dates: the trace has those times, in seconds."""
-    return result.status.model_dump(
+    return status.model_dump(
         mode="json",
         include={
             "phase": True,
             "members": True,
+            "steps": True,
             "conditions": {"__all__": {"type", "status", "reason", "message"}},
         },
     )
 
 
-def _troubles(result: "Result") -> list[str]:
-    """Why the stage did not succeed."""
-    phase, members = result.status.phase, result.status.members
-    assert members is not None
-    if phase == "Succeeded":
+def _troubles(status: "Status") -> list[str]:
+    """Why it did not succeed."""
+    from stretto.api.status import EnsembleStageStatus
+
+    if status.phase == "Succeeded":
         return []
-    how = {"Failed": "failed", "Suspended": "is suspended"}.get(str(phase), "cannot go on")
-    lines = {"": f"The stage {how}, with {members.succeeded} of {members.total} members done."}
+    how = {"Failed": "failed", "Suspended": "is suspended"}.get(str(status.phase), "cannot go on")
+    lines = {"": f"The workflow {how}."}
+    if isinstance(status, EnsembleStageStatus) and (members := status.members):
+        lines = {"": f"The stage {how}, with {members.succeeded} of {members.total} members done."}
+    holding = {each.type: each for each in status.conditions if each.status == "True"}
     for kind in ("Failed", "BudgetExhausted", "Stalled"):
-        if found := result.holding(kind):
+        if found := holding.get(kind):
             label = kind if kind == found.reason else f"{kind} ({found.reason})"
             lines.setdefault(found.message or kind, f"{label}: {found.message}")
+            if found.reason == "ExpressionFailed":
+                lines[found.reason] = _SUMMARIES_HELP
     return [*lines.values(), ""]

@@ -1,15 +1,16 @@
 """What the planner would forecast for a stage, and for the same stage with other deadlines."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from stretto.api import units
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
+from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import conditions, events, instructions
 from stretto.core.planning import planner
 from stretto.core.planning.plan import Note, Outlook
@@ -18,6 +19,7 @@ from stretto.core.reactor import Reactor
 from stretto.core.stage import Stage
 
 Kind = Literal["fastest", "deadline", "unhurried", "free"]
+Plannable = TypeVar("Plannable", EnsembleStage, EnsembleWorkflow)
 
 _RUNGS = 7
 # With no free pool to mark the slow end, deadlines go up to this many times the shortest.
@@ -52,25 +54,31 @@ def admit(pools: Iterable[WorkerPool], resource: EnsembleStage) -> tuple[Stage, 
     return reactor.stages["preview"], snapshot
 
 
-def edited(resource: EnsembleStage, **changes: object) -> EnsembleStage:
+def edited(resource: Plannable, **changes: object) -> Plannable:
     return resource.model_copy(update={"spec": resource.spec.model_copy(update=changes)})
 
 
 def options(
     pools: list[WorkerPool], resource: EnsembleStage, deadlines: Iterable[float] = ()
 ) -> list[Option]:
+    return compared(resource, lambda each: option(pools, each), deadlines)
+
+
+def compared(
+    resource: Plannable, foresee: Callable[[Plannable], Option], deadlines: Iterable[float]
+) -> list[Option]:
     """From the fastest to the most patient. Without `deadlines`, some are spread between those."""
     spec = resource.spec
     budget = _NO_CAP if spec.budget is None else spec.budget
-    own = replace(option(pools, resource), own=True)
-    fastest = option(pools, edited(resource, objective="Fastest", deadline=None, budget=budget))
-    free = option(pools, edited(resource, objective="Cheapest", deadline=None, budget=None))
+    own: Option = replace(foresee(resource), own=True)
+    fastest: Option = foresee(edited(resource, objective="Fastest", deadline=None, budget=budget))
+    free: Option = foresee(edited(resource, objective="Cheapest", deadline=None, budget=None))
     objective = "Cheapest" if spec.objective == "Fastest" else spec.objective
-    between = [
-        option(pools, edited(resource, objective=objective, deadline=units.rfc3339(deadline)))
+    between: list[Option] = [
+        foresee(edited(resource, objective=objective, deadline=units.rfc3339(deadline)))
         for deadline in set(deadlines) or _ladder(fastest.outlook, free.outlook, own.deadline)
     ]
-    others = [fastest, *between, *[free] * (free.outlook is not None)]
+    others: list[Option] = [fastest, *between, *[free] * (free.outlook is not None)]
     return sorted([own, *(other for other in others if _rank(other) != _rank(own))], key=_rank)
 
 
@@ -82,16 +90,18 @@ def _rank(option: Option) -> tuple[int, float]:
 def option(pools: list[WorkerPool], resource: EnsembleStage) -> Option:
     stage, snapshot = admit(pools, resource)
     stage.plan = plan = planner.plan(snapshot)
-    kind: Kind = "unhurried"
-    if stage.deadline is None and resource.spec.budget is None:
-        kind = "free"
-    elif resource.spec.objective == "Fastest":
-        kind = "fastest"
-    elif stage.deadline is not None:
-        kind = "deadline"
+    kind = kind_of(resource, stage.deadline)
     if plan.outlook is None:
         return Option(kind, stage.deadline, None, {}, conditions.stalled(stage) or plan.obstacle)
     return Option(kind, stage.deadline, plan.outlook, plan.fleet, plan.obstacle)
+
+
+def kind_of(resource: EnsembleStage | EnsembleWorkflow, deadline: float | None) -> Kind:
+    if deadline is None and resource.spec.budget is None:
+        return "free"
+    if resource.spec.objective == "Fastest":
+        return "fastest"
+    return "unhurried" if deadline is None else "deadline"
 
 
 def _ladder(fastest: Outlook | None, free: Outlook | None, own: float | None) -> set[float]:

@@ -2,28 +2,26 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from stretto.api import units
-from stretto.api.base import Condition
 from stretto.api.members import Members
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
 from stretto.api.status import EnsembleStageStatus
+from stretto.api.workflow import EnsembleWorkflowStatus
 from stretto.core.design import Design
 from stretto.core.journal import Trace
 from stretto.core.status import status
 from stretto.simulator.simulation import Simulation
 from stretto.simulator.world import WorldSpec
 
+Status = TypeVar("Status", EnsembleStageStatus, EnsembleWorkflowStatus)
+
 
 class Result(NamedTuple):
     trace: Trace
     status: EnsembleStageStatus
-
-    def holding(self, kind: str) -> Condition | None:
-        found = (c for c in self.status.conditions if c.type == kind and c.status == "True")
-        return next(found, None)
 
 
 @dataclass(frozen=True)
@@ -36,23 +34,29 @@ class Scenario:
         simulation = Simulation(self.pools, self.world.pools)
         uid = simulation.add(self.stage, self.world)
         simulation.run()
-        trace, final = simulation.trace(uid), status(simulation.reactor.stages[uid], simulation.now)
-        decisions = [d._replace(message=since_start(d.message)) for d in trace.decisions]
-        conditions = [
-            c.model_copy(update={"message": since_start(c.message)}) for c in final.conditions
-        ]
-        return Result(
-            replace(trace, decisions=decisions), final.model_copy(update={"conditions": conditions})
-        )
+        final = status(simulation.reactor.stages[uid], simulation.now)
+        return Result(*retold(simulation.trace(uid), final))
+
+
+def retold(trace: Trace, final: Status) -> tuple[Trace, Status]:
+    decisions = [d._replace(message=since_start(d.message)) for d in trace.decisions]
+    conditions = [
+        c.model_copy(update={"message": since_start(c.message)}) for c in final.conditions
+    ]
+    return replace(trace, decisions=decisions), final.model_copy(update={"conditions": conditions})
 
 
 def at_time_zero(stage: EnsembleStage, now: float) -> EnsembleStage:
     """The stage as if it were applied afresh at `now`, on a clock that then reads 0."""
-    spec, deadline = stage.spec, stage.spec.deadline_time(now)
-    if deadline is not None and re.fullmatch(units.TIME, spec.deadline or ""):
-        spec = spec.model_copy(update={"deadline": units.rfc3339(max(deadline - now, 0))})
+    spec = stage.spec.model_copy(update={"deadline": deadline_from_zero(stage.spec.deadline, now)})
     metadata = stage.metadata.model_copy(update={"creation_timestamp": None})
     return EnsembleStage(metadata=metadata, spec=spec)
+
+
+def deadline_from_zero(deadline: str | None, now: float) -> str | None:
+    if deadline is None or not re.fullmatch(units.TIME, deadline):
+        return deadline
+    return units.rfc3339(max(units.timestamp(deadline) - now, 0))
 
 
 def counted(stage: EnsembleStage, design: Design) -> EnsembleStage:
