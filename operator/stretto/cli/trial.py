@@ -27,8 +27,11 @@ def try_member(
         int | None, typer.Option("--member", min=0, help="Its index, if not the first.")
     ] = None,
     stage: Annotated[
-        str | None, typer.Option("--stage", help="The stage, if the files hold several.")
+        str | None,
+        typer.Option("--stage", "--workflow", help="Its name, if the files hold several."),
     ] = None,
+    step: options.Step = None,
+    cycle: options.Cycle = None,
     directory: Annotated[
         Path | None,
         typer.Option("--dir", help="A new or empty directory to work in, if not a temporary one."),
@@ -44,8 +47,9 @@ def try_member(
         list[str] | None,
         typer.Option(
             "--input",
-            metavar="INDEX=PATH",
-            help="A file or directory that stands for an input, counted from 0. May be repeated.",
+            metavar="INDEX=PATH|STEP=DIR",
+            help="What stands for an input, counted from 0; or for another step's outputs: one "
+            "member's files, or a directory for each member. May be repeated.",
         ),
     ] = None,
     output: options.Output = options.Format.TEXT,
@@ -61,9 +65,14 @@ def try_member(
     from stretto.cli import stand_ins as here
     from stretto.controller import translation
     from stretto.core.admission import Fit
+    from stretto.core.workflow import holders
     from stretto.dispatch.protocol import AttemptId, Start
 
-    loaded, design = here.stage(files, stage, table, store)
+    choice = here.Choice(stage, step, cycle, table, store, stand_ins or [])
+    loaded, design, trial = subject = here.subject(files, choice)
+    name = loaded.resource.metadata.name
+    if trial:
+        name += f", step {holders.label(trial.node, trial.cycles)},"
     spec = loaded.resource.spec
     member = next(design.indexes()) if member is None else member
     if member >= design.size:
@@ -76,10 +85,11 @@ def try_member(
     echo = _Echo(sys.stderr if as_json else sys.stdout)
     with tempfile.TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary).resolve()
-        inputs, sources = here.inputs(loaded, work.inputs, stand_ins or [], store, scratch)
+        inputs, sources = here.inputs(subject, choice, work.inputs, member, scratch)
         work = replace(work, inputs=inputs, image="", store_patience=0)
+        work = replace(work, cycle=trial.cycle) if trial else work
         directory = _working_directory(directory, member)
-        echo.say(_heading(loaded.resource.metadata.name, spec.template.image, work, order))
+        echo.say(_heading(name, spec.template.image, work, order))
         result = asyncio.run(
             alone.run(work, order, sources, directory=directory, scratch=scratch, echo=echo.write)
         )
@@ -135,7 +145,7 @@ def _heading(stage: str, image: str, work: "Work", order: "Start") -> str:
     lines += _listed("Parameters", [f"{name} = {text}" for name, text in order.parameters.items()])
     try:
         setup, main, finish = launch.commands(
-            work, order.attempt, Filling(member, order.parameters)
+            work, order.attempt, Filling(member, order.parameters, work.cycle)
         )
     except AttemptError:
         # The attempt meets the same fault, and reports it.
