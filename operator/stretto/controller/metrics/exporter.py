@@ -32,11 +32,10 @@ class Exporter:
         driver: Driver,
         stages_mirror: Mirror,
         leads: Callable[[], bool],
-        workflows_mirror: Mirror | None = None,
+        workflows_mirror: Mirror,
     ) -> None:
         self._driver, self._leads = driver, leads
         self._stages = Retention(driver, stages_mirror, partial(stages.recall, client))
-        workflows_mirror = workflows_mirror or Mirror(stages_mirror.kind)
         self._workflows = Retention(driver, workflows_mirror, partial(workflows.recall, client))
 
     def collect(self) -> Iterator[Metric]:
