@@ -47,18 +47,27 @@ def dashboard(
 
 def one_of(label: str, series: str) -> builders.QueryVariable:
     """Match it with `=`: Grafana leaves the dots in a single value as they are."""
+    return _variable(label, label, series)
+
+
+def some_of(label: str, series: str) -> builders.QueryVariable:
+    """Match it with `=~`: Grafana escapes these values for a regular expression.
+
+    Its name is the label's plural. Links pass variables on by name, and a dashboard that takes one
+    namespace would keep an "All" and show nothing.
+    """
+    everything = models.VariableOption(text="All", value="$__all")
+    variable = _variable(f"{label}s", label, series)
+    return variable.multi(True).include_all(True).all_value(".+").current(everything)
+
+
+def _variable(name: str, label: str, series: str) -> builders.QueryVariable:
     return (
-        builders.QueryVariable(label)
-        .label(label.capitalize())
+        builders.QueryVariable(name)
+        .label(name.capitalize())
         .datasource(DATASOURCE)
         .query(f"label_values({series}, {label})")
         .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(models.VariableSort.ALPHABETICAL_ASC)
         .allow_custom_value(False)
     )
-
-
-def some_of(label: str, series: str) -> builders.QueryVariable:
-    """Match it with `=~`: Grafana escapes these values for a regular expression."""
-    everything = models.VariableOption(text="All", value="$__all")
-    return one_of(label, series).multi(True).include_all(True).all_value(".+").current(everything)

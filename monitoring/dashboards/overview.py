@@ -12,9 +12,9 @@ from monitoring.panels import graph, listing, number
 
 UID: Final = "stretto-overview"
 
-_STAGES: Final = queries.of("stage", 'namespace=~"$namespace"')
-_WORKFLOWS: Final = queries.of("workflow", 'namespace=~"$namespace"')
-_POOLS: Final = queries.Series("stretto_pool_", 'pool=~"$pool"', ("pool",))
+_STAGES: Final = queries.of("stage", 'namespace=~"$namespaces"')
+_WORKFLOWS: Final = queries.of("workflow", 'namespace=~"$namespaces"')
+_POOLS: Final = queries.Series("stretto_pool_", 'pool=~"$pools"', ("pool",))
 _ENDED: Final = "completion_timestamp_seconds"
 
 

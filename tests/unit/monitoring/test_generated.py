@@ -62,6 +62,14 @@ def test_a_name_is_a_regular_expression_only_where_grafana_escapes_it(uid):
         assert variable["allowCustomValue"] is False
 
 
+def test_no_link_hands_many_values_to_a_variable_that_takes_one():
+    variables = [each for board in BOARDS.values() for each in board["templating"]["list"]]
+    many = {each["name"] for each in variables if each.get("multi")}
+    one = {each["name"] for each in variables if not each.get("multi")}
+    assert many
+    assert many & one == set()
+
+
 @pytest.mark.parametrize("uid", BOARDS)
 def test_panels_fill_the_page_without_overlap(uid):
     places = [panel["gridPos"] for panel in BOARDS[uid]["panels"]]
