@@ -114,7 +114,7 @@ def test_members_come_from_a_table_at_hand_or_from_the_world(stretto):
     )
     file = written(manifest, world(memberWork=[1]))
     assert "Give its rows" in stretto("simulate", "-f", file, "-f", POOLS).err
-    assert "--table c=FILE" in stretto("plan", "-f", file, "-f", POOLS).err
+    assert "--table g.c=FILE" in stretto("plan", "-f", file, "-f", POOLS).err
     run = answer(stretto, "simulate", file, "--table=t.csv")
     assert sizes(run) == {"a": [3], "g.b": [1, 1], "g.c": [3, 3]}
     plan = answer(stretto, "plan", file, "--table=c=t.csv", "--runtime=1s", "--deadline=1m")
