@@ -59,13 +59,16 @@ bench-large-output: install
 bench-members: install
 	$(BIN)/python benchmarks/members.py $(ARGS)
 
-.PHONY: bench-planner bench-signals bench-calibration bench-planning-speed paper
+.PHONY: bench-planner bench-signals bench-workflows bench-calibration bench-planning-speed paper
 
 bench-planner: install
 	$(BIN)/python -m benchmarks.planner.compare $(ARGS)
 
 bench-signals: install
 	$(BIN)/python -m benchmarks.planner.signals $(ARGS)
+
+bench-workflows: install
+	$(BIN)/python -m benchmarks.planner.workflows $(ARGS)
 
 bench-calibration: install
 	$(BIN)/python -m benchmarks.planner.calibration $(ARGS)

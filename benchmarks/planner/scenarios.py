@@ -37,11 +37,11 @@ def generate(
             work = random.choice(measured[random.integers(len(measured))], members)
         else:
             shape = str(random.choice(SHAPES))
-            work = _work(random, shape, members)
+            work = draw_work(random, shape, members)
         yield f"{family}-{shape}_{seed}_{index}", _scenario(random, family, work)
 
 
-def _work(random: np.random.Generator, shape: str, members: int) -> np.ndarray:
+def draw_work(random: np.random.Generator, shape: str, members: int) -> np.ndarray:
     if shape == "heavy":
         return (1 + random.pareto(random.uniform(2.5, 4), members)) * random.lognormal(
             0, 0.2, members
@@ -62,23 +62,23 @@ def _scenario(random: np.random.Generator, family: str, work: np.ndarray) -> lis
     deadline = min(deadline, 0.8 * work.sum() / onprem)
     deadline = round(max(deadline, 2.5 * work.max()) / 60) * 60
 
-    pools = [_pool("onprem", 16, onprem, 15)]
-    truth: Document = {"onprem": {"speed": 1.0, "startupSeconds": _waits(random, 15, 4)}}
+    pools = [pool("onprem", 16, onprem, 15)]
+    truth: Document = {"onprem": {"speed": 1.0, "startupSeconds": waits(random, 15, 4)}}
     startup = 180 if hourly else float(random.choice([45, 90, 180]))
     sizes = (
         {"small": 2, "medium": 4, "large": 8} if hourly else {"small": 8, "medium": 16, "large": 32}
     )
     for name, cores in sizes.items():
-        pools.append(_pool(name, cores, 100, startup, cores * random.uniform(0.04, 0.06), hourly))
+        pools.append(pool(name, cores, 100, startup, cores * random.uniform(0.04, 0.06), hourly))
         speed = (cores / 16) ** random.uniform(0.75, 1) * random.lognormal(0, 0.2)
-        truth[name] = {"speed": round(speed, 4), "startupSeconds": _waits(random, startup, 16)}
+        truth[name] = {"speed": round(speed, 4), "startupSeconds": waits(random, startup, 16)}
 
     if family == "spot":
-        pools.append(_pool("spot", 16, 100, startup, 16 * random.uniform(0.013, 0.025)))
+        pools.append(pool("spot", 16, 100, startup, 16 * random.uniform(0.013, 0.025)))
         pools[-1]["spec"]["preemptible"] = True
         truth["spot"] = {
             "speed": round(random.lognormal(0, 0.2), 4),
-            "startupSeconds": _waits(random, startup, 16),
+            "startupSeconds": waits(random, startup, 16),
             "lifetimeSeconds": _rounded(1 + random.exponential(random.uniform(1800, 9000), 64)),
         }
     elif family == "outage":
@@ -86,7 +86,7 @@ def _scenario(random: np.random.Generator, family: str, work: np.ndarray) -> lis
         back = down + deadline * (10 if random.random() < 0.6 else random.uniform(0.1, 0.3))
         truth["onprem"]["outage"] = [down, round(back)]
     elif family == "queue":
-        truth["onprem"]["startupSeconds"] = _waits(random, deadline * random.uniform(0.15, 0.7), 4)
+        truth["onprem"]["startupSeconds"] = waits(random, deadline * random.uniform(0.15, 0.7), 4)
     elif family == "slowdown":
         at, factor = deadline * random.uniform(0.15, 0.65), random.uniform(0.35, 0.75)
         truth["onprem"]["slowdown"] = {"at": round(at), "factor": round(factor, 2)}
@@ -113,7 +113,7 @@ def _scenario(random: np.random.Generator, family: str, work: np.ndarray) -> lis
     ]
 
 
-def _pool(
+def pool(
     name: str, cores: int, most: int, startup: float, price: float = 0, hourly: bool = False
 ) -> Document:
     spec: Document = {
@@ -131,7 +131,7 @@ def _pool(
     return {"apiVersion": _API, "kind": "WorkerPool", "metadata": {"name": name}, "spec": spec}
 
 
-def _waits(random: np.random.Generator, typical: float, count: int) -> list[float]:
+def waits(random: np.random.Generator, typical: float, count: int) -> list[float]:
     return _rounded(typical * random.lognormal(0, 0.15, count))
 
 

@@ -5,6 +5,7 @@ import math
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
 from stretto.core import endings, reruns, retries, workers
+from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
 
 
@@ -32,10 +33,14 @@ def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
             stage.announce(now, problem.reason, problem.message, warning=True)
     budget = stage.spec.budget
     if budget is not None and budget != before.budget and not stage.spare_budget:
-        message = (
-            f"{units.money(stage.committed)} is already spent or promised to workers, so with a "
-            f"budget of {units.money(budget)} nothing more is."
-        )
-        stage.announce(now, "BudgetLowered", message, warning=True)
+        stage.announce(now, *budget_lowered(stage.committed, budget), warning=True)
     stage.replan_by(now)
     stage.wake_by(now)
+
+
+def budget_lowered(committed: float, budget: float) -> Note:
+    return Note(
+        "BudgetLowered",
+        f"{units.money(committed)} is already spent or promised to workers, so with a "
+        f"budget of {units.money(budget)} nothing more is.",
+    )

@@ -188,7 +188,8 @@ def _due(stage: Stage, time: float, now: float) -> bool:
 
 def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
     unwanted = worker.lease.last_start < worker.requested or not stage.wants_workers
-    if unwanted or dispatching.over_share(stage, worker):
+    # A bench shares its room with its steps, and is thinned out with them in view.
+    if unwanted or (stage.active and dispatching.over_share(stage, worker)):
         handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
         return
     pool = stage.pools[worker.pool]

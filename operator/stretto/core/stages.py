@@ -124,11 +124,11 @@ class Stages:
         """Tell the pools how many workers the stage wants of each."""
         wanted, usable = provisioning.wanted(stage), views.usable_pools(stage)
         for name, pool in self._pools.items():
-            # While a plan is being made, the requests that it will repeat are not known.
-            if stage.planning and stage.active and name in usable:
-                continue
             claim = views.claim(stage, wanted[name] if name in usable else 0)
-            if claim != pool.claims.get(stage.uid, claim._replace(workers=0)):
+            before = pool.claims.get(stage.uid, claim._replace(workers=0))
+            # While a plan is being made, the requests that it will repeat are not known.
+            undecided = stage.planning and stage.active and name in usable
+            if claim != before and not (undecided and claim.workers <= before.workers):
                 pool.claims[stage.uid] = claim
                 self._share_out(pool, stage, now)
 

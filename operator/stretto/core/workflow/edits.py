@@ -3,6 +3,7 @@
 import math
 
 from stretto.api.workflow import EnsembleWorkflow
+from stretto.core import edits
 from stretto.core.workflow import terms, vetting
 from stretto.core.workflow.state import Workflow
 
@@ -24,6 +25,8 @@ def apply(workflow: Workflow, resource: EnsembleWorkflow, now: float) -> None:
         for problem in vetting.amendment_problems(spec, workflow.root):
             message = f"An amendment is ignored. {problem.message}"
             workflow.announce(now, problem.reason, message, warning=True)
+    if spec.budget is not None and spec.budget != before.budget and not workflow.spare_budget:
+        workflow.announce(now, *edits.budget_lowered(workflow.committed, spec.budget), warning=True)
     terms.pass_on(workflow, now)
     for step in workflow.running.values():
         step.deadline = step.promised

@@ -50,7 +50,9 @@ class Parent(Protocol):
     def asked_to_spend(self) -> bool: ...
     def number_worker(self) -> int: ...
     def record(self, record: Record) -> None: ...
-    def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None: ...
+    def announce_of(
+        self, node: Node, now: float, reason: str, message: str, *, warning: bool = False
+    ) -> None: ...
 
 
 class Run(NamedTuple):
@@ -192,7 +194,8 @@ class Step(Holder):
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
         self.record(Decision(now, reason, message, warning))
         if reason not in _ROUTINE:
-            self.parent.announce(now, reason, f"{self.label}: {message}", warning=warning)
+            message = f"{self.label}: {message}"
+            self.parent.announce_of(self.node, now, reason, message, warning=warning)
 
     def warn_once(self, now: float, note: Note) -> None:
         if note.reason not in _WORKFLOWS_TO_SAY:
@@ -234,4 +237,4 @@ class Bench(Holder):
         self.revision += 1
 
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
-        self.parent.announce(now, reason, message, warning=warning)
+        self.parent.announce_of(self.node, now, reason, message, warning=warning)

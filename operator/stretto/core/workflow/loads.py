@@ -98,7 +98,8 @@ class Load:
             wanted[supply.pool] = min(supply.workers, max(math.ceil(seats / supply.slots), 0))
             seats -= wanted[supply.pool] * supply.slots
         needed = {s.pool: left / max(self._per_worker(s, seconds), s.slots) for s in self.priced}
-        return wanted | {s.pool: min(needed[s.pool], s.workers) for s in self.priced}
+        least = 0 if self.free else 1
+        return wanted | {s.pool: min(max(needed[s.pool], least), s.workers) for s in self.priced}
 
     def _per_worker(self, supply: Supply, seconds: float) -> float:
         seats = min(self.members, self.seats, sum(s.workers * s.slots for s in self.free) or 8)

@@ -7,11 +7,11 @@ from stretto.core.admission import Problem
 from stretto.core.design import Design
 from stretto.core.instructions import ReadTable
 from stretto.core.planning.plan import Note
-from stretto.core.workflow import holders, lineage, pairing, terms
+from stretto.core.workflow import habits, holders, lineage, pairing, terms
 from stretto.core.workflow import vetting as fitting
 from stretto.core.workflow.holders import Bench, Run, Step
 from stretto.core.workflow.nodes import Node, Source
-from stretto.core.workflow.state import REPEATS_SAID, Outcome, Workflow
+from stretto.core.workflow.state import Outcome, Workflow
 
 
 class StepError(Exception):
@@ -51,6 +51,7 @@ def open_step(workflow: Workflow, node: Node, now: float) -> bool:
     own = [outcome for source, (_, outcome) in paired if outcome and not source.everyone]
     chosen = step.members.chosen
     results.leave_out(step, chosen[np.flatnonzero(lineage.absent(workflow, step, own)[chosen])])
+    habits.apply(workflow.habits.get(node), step)
     pairing.align(workflow, step, now)
     handover.take_enough(step, now)
     return True
@@ -95,8 +96,7 @@ def _find(
     if outcome is None:
         if source.loop is None or source.first:
             message = f"{other.path} was skipped, so {node.path} runs without its outputs."
-            if workflow.places[node].runs < REPEATS_SAID:
-                workflow.announce(now, "InputLeftOut", message, warning=True)
+            workflow.announce_of(node, now, "InputLeftOut", message, warning=True)
         return None, None
     if not source.everyone and (cause := fitting.own_mismatch(node, size, other, outcome.size)):
         raise StepError("InvalidSteps", cause)

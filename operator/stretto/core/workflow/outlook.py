@@ -16,6 +16,8 @@ from stretto.core.workflow.shares import Course
 
 # The model of steps that have yet to begin is off by about this much, all of them alike.
 _MODEL_ERROR = 0.08
+# No chance is given while more than this share of the time ahead is a guess.
+_MOST_GUESSED = 0.1
 
 
 def look_ahead(course: Course) -> None:
@@ -26,10 +28,27 @@ def look_ahead(course: Course) -> None:
     _announce_demands(course, expected, rests)
     outlook = _outlook(course, expected, rests)
     workflow.obstacle = outlook and _obstacle(course, rests)
+    if outlook and _is_guesswork(course, expected):
+        outlook, workflow.obstacle = outlook._replace(probability=None), None
     workflow.forecast = outlook and ForecastRecord(now, *outlook, workflow.cost(now))
     if workflow.forecast and now - workflow.forecast_recorded_at >= (now - workflow.started) / 200:
         workflow.forecast_recorded_at = now
         workflow.record(workflow.forecast)
+
+
+def _is_guesswork(course: Course, expected: Schedule) -> bool:
+    """Whether the deadline hangs on steps that have hardly been measured. It is too soon then to
+    warn, unless the others would miss it by themselves."""
+    workflow, whole = course.workflow, course.whole(course.ease)
+    vague = {node: 0.0 for node, load in course.loads.items() if not load.known}
+    for node, step in course.steps.items():
+        if not workflow.places[node].latest and 4 * step.members.won < step.members.total:
+            vague[node] = 0.0
+    guessed = sum(whole[node] * course.runs[node] for node in vague if node in whole)
+    if guessed <= _MOST_GUESSED * expected.length:
+        return False
+    rests = dict.fromkeys(workflow.running, 0.0)
+    return Schedule(workflow, course.whole(0.0) | vague, rests).length <= course.time
 
 
 def _own_forecast(step: Step) -> ForecastRecord | None:
@@ -67,7 +86,8 @@ def _outlook(course: Course, expected: Schedule, rests: dict[Node, float]) -> Ou
 
     # Later steps can still be hurried, so the deadline is missed only if even that would not do.
     whole = course.whole(course.affordable)
-    soonest = Schedule(workflow, whole, rests).length
+    unplanned = {n: course.rest(n, course.affordable) for n, f in forecasts.items() if not f}
+    soonest = Schedule(workflow, whole, rests | unplanned).length
     for node, runs in course.runs.items():
         load = course.loads[node]
         variance += load.deviation(whole[node]) ** 2 * (runs if load.known else runs**2)

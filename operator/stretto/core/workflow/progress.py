@@ -9,12 +9,12 @@ from stretto.core.endings import ADMISSION_GRACE
 from stretto.core.journal import StepRecord
 from stretto.core.members import State
 from stretto.core.stage import Ending
-from stretto.core.workflow import holders, lessons, lineage, opening, pairing, terms, values
+from stretto.core.workflow import habits, holders, lessons, lineage, opening, pairing, terms, values
 from stretto.core.workflow.expressions import Expression, ExpressionError
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.opening import StepError
-from stretto.core.workflow.state import REPEATS_SAID, Workflow
+from stretto.core.workflow.state import Workflow
 
 # Loops whose steps are all skipped turn at once, and must not keep other workflows waiting.
 _MOVES_AT_ONCE = 50
@@ -89,8 +89,7 @@ def _begin(workflow: Workflow, node: Node, now: float) -> None:
         return
     for inner in node.walk():
         workflow.places[inner].state = "skipped"
-    if node.parent and workflow.places[node.parent].runs < REPEATS_SAID:
-        workflow.announce(now, "StepSkipped", f"{node.path} is skipped: {cause}.")
+    workflow.announce_of(node, now, "StepSkipped", f"{node.path} is skipped: {cause}.")
 
 
 def _move_group(workflow: Workflow, node: Node, now: float) -> tuple[bool, bool]:
@@ -128,6 +127,8 @@ def _close(workflow: Workflow, step: Step, now: float) -> None:
     node, place = step.node, workflow.places[step.node]
     del workflow.running[node]
     place.latest, place.lesson = lineage.outcome(step), lessons.of_finished(step, place.lesson)
+    if node.loops():
+        workflow.habits[node] = habits.learn(step, workflow.habits.get(node))
     if node.watched:
         workflow.summaries[node] = step.summaries
     for name, use in step.uses.items():
@@ -169,7 +170,7 @@ def _end_cycle(workflow: Workflow, node: Node, now: float) -> None:
         raise
     if enough and node.until:
         message = f"{node.path} has converged in cycle {place.cycle}: `{node.until.text}` is true."
-        workflow.announce(now, "Converged", message)
+        workflow.announce_of(node.parent or node, now, "Converged", message)
     if repeat is None or place.last or (enough and not repeat.end_after):
         place.state = "done"
         for child in set(node.children).difference(workflow.children_now(node)):

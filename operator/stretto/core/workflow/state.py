@@ -16,11 +16,12 @@ from stretto.core.pool import Pool
 from stretto.core.stage import Ending, Use, store_path
 from stretto.core.tally import Tally
 from stretto.core.worker import Worker
+from stretto.core.workflow.habits import Habits
 from stretto.core.workflow.holders import Bench, Holder, Step
 from stretto.core.workflow.nodes import Node
 
-REPEATS_SAID = 10
-"""What happens in every cycle is announced only in the first so many."""
+# After a step's first so many runs, each kind of news about it is announced only this often.
+_RUNS_SAID, _QUIET = 10, 3600.0
 
 
 class Lesson(NamedTuple):
@@ -83,6 +84,7 @@ class Workflow:
         self.places = {node: Place() for node in root.walk()}
         self.designs: dict[Node, Design] = {}
         """Of each step's last run, or of its next."""
+        self.habits: dict[Node, Habits | None] = {}
         self.programs: dict[Node, str] = {}
         self.tables: dict[Node, str] = {}
         """Where the table was from that a design is made of."""
@@ -104,6 +106,7 @@ class Workflow:
         self.forecast_recorded_at = self.warned_at = self.shared_at = -math.inf
         self.obstacle: Note | None = None
         self.said: set[str] = set()
+        self._said_at: dict[tuple[Node, str], float] = {}
         self.ending: Ending | None = None
         self.journal = Journal()
         self.tally = Tally()
@@ -167,10 +170,11 @@ class Workflow:
 
     @property
     def spare_budget(self) -> float:
-        if self.spec.budget is None:
-            return math.inf
-        committed = self._settled_cost() + sum(each.committed for each in self.holders())
-        return max(self.spec.budget - committed, 0.0)
+        return math.inf if self.spec.budget is None else max(self.spec.budget - self.committed, 0.0)
+
+    @property
+    def committed(self) -> float:
+        return self._settled_cost() + sum(each.committed for each in self.holders())
 
     @property
     def asked_to_spend(self) -> bool:
@@ -191,6 +195,15 @@ class Workflow:
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
         self.record(Decision(now, reason, message, warning))
         self.out.append(Announce(self.uid, reason, message, warning))
+
+    def announce_of(
+        self, node: Node, now: float, reason: str, message: str, *, warning: bool = False
+    ) -> None:
+        """News of a step, which may come again in every cycle."""
+        early = max(self.places[link].runs for link in node.chain()) < _RUNS_SAID
+        if early or now >= self._said_at.get((node, reason), -math.inf) + _QUIET:
+            self._said_at[node, reason] = now
+            self.announce(now, reason, message, warning=warning)
 
     def warn_once(self, now: float, note: Note) -> None:
         if note.reason not in self.said:

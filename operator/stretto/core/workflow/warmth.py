@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from stretto.api import units
-from stretto.core import dispatching, provisioning, workers
+from stretto.core import dispatching, provisioning, views, workers
 from stretto.core.billing import Tariff
 from stretto.core.planning.plan import Request
 from stretto.core.worker import Worker
@@ -15,6 +15,8 @@ from stretto.core.workflow.state import Workflow
 # A free worker costs nothing, but others may want its node: it waits this many start-ups at most,
 # or this long.
 _FREE_STARTUPS, _FREE_WAIT = 4, 300.0
+# And it is asked for this many start-ups ahead, in case the step begins early.
+_FREE_LEAD = 3
 _PRICED = ""
 
 
@@ -54,10 +56,13 @@ def _is_coming_for(step: Step, worker: Worker, now: float) -> bool:
 
 def _is_in_the_way(workflow: Workflow, bench: Bench, worker: Worker) -> bool:
     """Of another stage, or of a step with another pod. One with this pod would take the worker."""
-    if (pool := bench.pools.get(worker.pool)) is None:
+    if worker.pool not in views.usable_pools(bench):
         return True
+    pool = bench.pools[worker.pool]
     kin = [bench, *(step for step in workflow.steps.values() if step.bench is bench)]
-    return sum(provisioning.owed(holder, pool) for holder in kin) < 0
+    others = sum(pool.shares.values()) - sum(pool.shares.get(holder.uid, 0) for holder in kin)
+    kept = sum(holder.uses[worker.pool].kept for holder in kin)
+    return kept + others > pool.resource.spec.max_workers
 
 
 def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
@@ -100,13 +105,15 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
         for name, wanted in demand.workers.items():
             if name not in bench.pools or now < bench.uses[name].avoid_until:
                 continue
-            free = Tariff.of(bench.pools[name].resource.spec).free
+            pool = bench.pools[name].resource.spec
+            free = Tariff.of(pool).free
             count = math.floor(wanted) - held[name if free else _PRICED]
             welcome = demand.sure and (free or name == demand.rented)
             if count <= 0 or not welcome or bench.prepared.get((demand.node, name)) == runs:
                 continue
+            lead = _startup(bench, name) * (_FREE_LEAD if free and not pool.allocation else 1)
             # After a restart, the workers that there are come first.
-            if now < (due := max(demand.start - _startup(bench, name), workflow.resumed + 1)):
+            if now < (due := max(demand.start - lead, workflow.resumed + 1)):
                 bench.wake_by(due)
             else:
                 found.setdefault(name, (demand, count))
@@ -127,4 +134,4 @@ def prepare(workflow: Workflow, bench: Bench, now: float) -> None:
                 f"Added {added} worker{'s' * (added > 1)} on {name}, to be ready for {node.path}, "
                 f"which begins in about {when}."
             )
-            bench.announce(now, "WorkersPrepared", message)
+            workflow.announce_of(node, now, "WorkersPrepared", message)
