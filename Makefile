@@ -47,8 +47,7 @@ bench-turnover: install
 .PHONY: bench-large-output bench-members bench-assimilate check-history-match
 
 check-history-match: install
-	rm -rf build/history-match
-	$(BIN)/python examples/history-match/by_hand.py build/history-match $(ARGS)
+	$(BIN)/python -m benchmarks.history_match build/history-match $(ARGS)
 
 bench-assimilate: install
 	$(BIN)/python -m benchmarks.assimilate $(ARGS)

@@ -1,5 +1,6 @@
-"""`stretto demo` and `stretto cluster`, each on a cluster of its own."""
+"""The demos and `stretto cluster`, each on a cluster of its own."""
 
+import json
 import os
 import re
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import uuid
 
+import numpy as np
 import psutil
 import pytest
 import yaml
@@ -108,6 +110,29 @@ def test_a_late_stage_fails_the_demo(shell):
     assert code == 1
     assert "after the deadline of 1s" in text
     assert "Error: The stage missed its deadline" in text
+    assert shell.processes() == []
+
+
+def test_a_small_history_match_goes_from_the_prior_to_the_picture(shell):
+    folder = shell.directory / "stretto-demo"
+    code, text = shell.run("demo", "history-match", "--members", "4")
+    assert code == 0, text
+    outputs = shell.directory / re.search(r"^Outputs: +(.*)", text, re.MULTILINE)[1]
+
+    def state(path):
+        return dict(np.load(outputs / path / "state.npz"))
+
+    prior, updated = (
+        state("prior/members/0/members/3"),
+        state("cycle/4/analysis/members/0/members/3"),
+    )
+    restarted = state("cycle/5/forecast/members/3")
+    assert (updated["day"], restarted["day"]) == (2250, 2700)
+    assert np.array_equal(restarted["permeability"], updated["permeability"])
+    assert not np.allclose(updated["permeability"], prior["permeability"])
+    figures = json.loads((folder / "history-match.json").read_text())
+    assert figures["posterior"]["misfit"] < figures["prior"]["misfit"]
+    assert (folder / "history-match.png").read_bytes().startswith(b"\x89PNG")
     assert shell.processes() == []
 
 

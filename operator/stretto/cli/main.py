@@ -27,7 +27,7 @@ from stretto.cli import (
     trial,
     watch,
 )
-from stretto.cli.demo.command import demo
+from stretto.cli.demo import command as demo
 from stretto.errors import StrettoError
 from stretto.local.errors import LocalError
 
@@ -39,7 +39,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-app.command()(demo)
+app.add_typer(demo.app, name="demo")
 app.command()(check.check)
 app.command("try")(trial.try_member)
 app.command()(plan.plan)

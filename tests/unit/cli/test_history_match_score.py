@@ -1,17 +1,14 @@
-import importlib.util
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
-from stretto.cli import drawing
-from stretto.cli.history_match.picture import draw
+from stretto.cli.demo import sizing, specs
+from stretto.cli.history_match import recipe
 from stretto.cli.history_match.runs import Curves, Key, Runs, read_runs
 from stretto.cli.history_match.scoring import Skill, score
 from stretto.errors import StrettoError
-from stretto.local.reservoir import install
 
 KEYS = [Key("P1.oil_rate", day) for day in (1, 2, 3)]
 ROCK = np.ones((1, 1, 2, 2))
@@ -47,14 +44,17 @@ def test_outputs_that_were_not_downloaded_are_named(tmp_path):
         read_runs(*[tmp_path] * 4)
 
 
-def test_the_workflows_commands_fit_together_from_the_prior_to_the_picture(tmp_path, monkeypatch):
-    path = Path(__file__).parents[3] / "examples/history-match/by_hand.py"
-    spec = importlib.util.spec_from_file_location("by_hand", path)
-    spec.loader.exec_module(by_hand := importlib.util.module_from_spec(spec))
-    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, install()), os.environ["PATH"]]))
-    runs = by_hand.match(tmp_path, seed=1, members=2, jobs=2)
-    assert runs.rerun.keys == runs.observed.keys
-    assert runs.rerun.keys + runs.prediction.keys == runs.truth.keys == runs.prior.keys
-    assert not np.allclose(runs.posterior_rock, runs.prior_rock)
-    drawing.save(draw(runs, score(runs)), tmp_path / "match.png")
-    assert (tmp_path / "match.png").stat().st_size > 50_000
+def test_the_recipe_takes_its_size_seed_and_deadline_everywhere(stretto):
+    text = recipe.manifest(members=128, seed=7, deadline=None)
+    assert (text.count("count: 128"), text.count("--draw=128"), text.count("--seed=7")) == (4, 1, 3)
+    spec = list(yaml.safe_load_all(text))[1]["spec"]
+    assert (spec["deadline"], spec["budget"], spec["objective"]) == ("1200s", 12, "Fastest")
+    spec = list(yaml.safe_load_all(recipe.manifest(64, 1, deadline=90)))[1]["spec"]
+    assert (spec["deadline"], spec["budget"], spec["objective"]) == ("90s", 6, "Cheapest")
+    run = stretto("check", "-f", "-", stdin=f"{specs.pools(sizing.Pools(1, 1))}---\n{text}")
+    assert (run.code, run.err) == (0, "")
+
+
+def test_an_option_before_the_demos_name_is_refused_and_not_ignored(stretto):
+    run = stretto("demo", "--members", "8", "history-match")
+    assert run.code == 2 and "Put the options after history-match" in run.err

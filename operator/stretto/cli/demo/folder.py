@@ -1,10 +1,13 @@
 """The demo's directory, in which it replaces only what it wrote itself."""
 
 import hashlib
+import io
 import itertools
 import json
 import os
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from stretto.errors import StrettoError
 
@@ -30,6 +33,11 @@ class Folder:
         file.write_bytes(content)
         self._record.write_text(json.dumps(digests | {name: _digest(content)}))
         return file
+
+    def draw(self, name: str, picture: Figure) -> Path:
+        buffer = io.BytesIO()
+        picture.savefig(buffer, format="png")
+        return self.write(name, buffer.getvalue())
 
     def _digests(self) -> dict[str, str]:
         try:
