@@ -1,4 +1,4 @@
-"""One real stage, with most of what can befall one, as Prometheus and the dashboards show it."""
+"""A real stage and workflow, with their mishaps, as Prometheus and the dashboards show them."""
 
 import subprocess
 import time
@@ -25,6 +25,15 @@ n=$(wc -l < "$SCRATCH/starts")
 [ $n -le 4 ] || gate
 sleep 0.1
 """
+FLOW = "loop.1"
+# The first to start fails, and the second cycle waits.
+FLOW_SCRIPT = """
+echo >> "$SCRATCH/flow"
+n=$(wc -l < "$SCRATCH/flow")
+[ $n -ne 1 ] || exit 3
+until [ $n -le 4 ] || [ -e "$SCRATCH/gate" ]; do sleep 0.05; done
+sleep 0.1
+"""
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +51,20 @@ def user(cluster, operator, tmp_path_factory):
     user.kubectl.run("delete", "pools", *user.pools, "--wait=false")
 
 
+def start_workflow(user, pool):
+    def step(name, members, **more):
+        command, env = ["sh", "-ec", FLOW_SCRIPT], {"SCRATCH": str(user.scratch)}
+        template = {"image": "member", "command": command, "env": env}
+        return {"name": name, "spec": {"members": {"count": members}, "template": template}, **more}
+
+    steps = [step("forecast", 2), step("analysis", 1, after=["forecast"])]
+    spec = {"steps": [{"name": "cycle", "repeat": {"times": 2}, "steps": steps}]}
+    spec |= {"store": {"volume": {"claimName": "results"}}}
+    spec |= {"pools": [pool], "deadline": "1h", "budget": 40}
+    kind = {"apiVersion": "stretto.dev/v1alpha1", "kind": "EnsembleWorkflow"}
+    user.kubectl.apply(kind | {"metadata": {"name": FLOW}, "spec": spec})
+
+
 @pytest.fixture(scope="module")
 def story(user, operator, prometheus, exporter):
     def scraped(query):
@@ -54,6 +77,8 @@ def story(user, operator, prometheus, exporter):
     cloud = user.pool("cloud", 1, price={"perWorkerHour": 3.6}, signals=signals)
     onprem = user.pool(workers=1, allocation={"coreHours": 9}, signals={"speed": "shown_speed"})
     user.stage(SCRIPT, MEMBERS, NAME, pools=[cloud], deadline="1h", budget=50)
+    spot = user.pool("spot", 1, price={"perWorkerHour": 7.2})
+    start_workflow(user, spot)
 
     eventually(lambda: user.starts().total() >= 5, "a member to wait at the gate", 120)
     scraped("stretto_stage_forecast_cost")
@@ -61,31 +86,44 @@ def story(user, operator, prometheus, exporter):
     user.event("WorkerLost")
     user.edit(NAME, pools=[cloud, onprem])
     scraped(f'stretto_stage_workers_by_state{{pool="{onprem}", state="busy"}} == 1')
+    scraped('stretto_workflow_step_runs_total{step="cycle.analysis"} == 1')
+    scraped('stretto_workflow_step_members{step="cycle.forecast", state="running"} == 1')
+    scraped("stretto_workflow_forecast_cost")
 
     before = tallies(operator)
     operator.stop()
     operator.start()
+    eventually(lambda: all(each["failures_total"] for each in tallies(operator).values()), "counts")
     after = tallies(operator)
     scraped(f"stretto_leader and on (instance) process_start_time_seconds > {began}")
     user.open_gate()
     status = user.status("Complete", NAME, timeout=120)
+    flow = user.kubectl.wait("ensembleworkflow", FLOW, "Complete", 120)["status"]
     scraped('stretto_stage_phase{phase="Succeeded"}')
+    scraped('stretto_workflow_phase{phase="Succeeded"}')
     scraped("rate(stretto_attempts_total[15s])")
 
-    chosen = {"stretto-stage": {"namespace": "dashboards", "stage": NAME}}
+    chosen = {
+        "stretto-stage": {"namespace": "dashboards", "stage": NAME},
+        "stretto-workflow": {"namespace": "dashboards", "workflow": FLOW},
+    }
     boards = {
         uid: Dashboard(uid, prometheus.url, began, job=OPERATOR_JOB, **chosen.get(uid, {}))
         for uid in (path.stem for path in DIRECTORY.iterdir())
     }
+    pools = {"cloud": cloud, "onprem": onprem, "spot": spot}
     return SimpleNamespace(
-        cloud=cloud, onprem=onprem, before=before, after=after, status=status, boards=boards
+        **pools, before=before, after=after, status=status, flow=flow, boards=boards
     )
 
 
 def tallies(operator):
-    names = ("failures_total", "preemptions_total", "idle_paid_seconds_total")
+    names = ("failures_total", "preemptions_total")
     names += ("member_runtime_seconds_sum", "member_runtime_seconds_count")
-    return {name: sum(operator.samples(f"stretto_stage_{name}", stage=NAME)) for name in names}
+    return {
+        kind: {name: sum(operator.samples(f"stretto_{kind}_{name}")) for name in names}
+        for kind in ("stage", "workflow")
+    }
 
 
 def lint(text):
@@ -101,20 +139,22 @@ def test_promtool_finds_fault_with_nothing_but_the_one_deprecated_name(story, op
 
 
 def test_a_restart_in_mid_run_loses_no_count(story):
+    stage, flow = story.after["stage"], story.after["workflow"]
     assert story.after == story.before
-    assert story.after["failures_total"] == story.after["preemptions_total"] == 1
-    assert story.after["member_runtime_seconds_count"] == 3
+    assert stage["failures_total"] == stage["preemptions_total"] == flow["failures_total"] == 1
+    assert stage["member_runtime_seconds_count"] == flow["member_runtime_seconds_count"] == 3
 
 
 def test_every_query_of_every_panel_and_variable_returns_data(story):
-    offered = {"namespace": "dashboards", "stage": NAME, "pool": story.cloud, "job": OPERATOR_JOB}
+    offered = {"namespace": "dashboards", "stage": NAME, "workflow": FLOW}
+    offered |= {"namespaces": "dashboards", "pools": story.cloud, "job": OPERATOR_JOB}
     for board in story.boards.values():
         assert board.blank() == []
         for variable in board.variables:
             assert offered[variable["name"]] in board.choices(variable)
 
 
-def test_the_dashboards_totals_equal_the_status(story):
+def test_the_stages_totals_equal_its_status(story):
     shown, status = story.boards["stretto-stage"].shown, story.status
     pools = {use["name"]: use for use in status["pools"]}
     costs = {name: use["cost"] for name, use in pools.items()}
@@ -136,12 +176,32 @@ def test_the_dashboards_totals_equal_the_status(story):
     assert shown("Decisions")["WorkerLost"] == 1
 
 
-def test_a_finished_stage_is_all_there_after_another_restart(story, operator):
+def test_the_workflows_totals_equal_its_status_and_its_steps_are_no_stages(story):
+    shown, status = story.boards["stretto-workflow"].shown, story.flow
+    costs = shown("Cost by step")
+
+    assert status["cost"] > 0
+    assert shown("Phase") == {"Succeeded": 1}
+    assert shown("Spent") == {"Spent": status["cost"]}
+    assert sum(costs.values()) == pytest.approx(status["cost"], abs=1e-5)
+    assert {step["name"]: step["cost"] for step in status["steps"]}.items() <= costs.items()
+    assert shown("Runs by step") == {"cycle.forecast": 2, "cycle.analysis": 2}
+    assert shown("Members that succeeded") == {story.spot: 6}
+    assert shown("Finish") == {"Finish": 1000 * units.timestamp(status["completionTime"])}
+    assert shown("Failures") == {f"ExitCode on {story.spot}": 1}
+
+    stages = story.boards["stretto-stage"]
+    assert stages.choices(stages.variables[-1]) == {NAME}
+
+
+def test_what_has_finished_is_all_there_after_another_restart(story, operator):
     def series():
-        return sorted(line for line in operator.get("/metrics").splitlines() if NAME in line)
+        lines = operator.get("/metrics").splitlines()
+        return sorted(line for line in lines if NAME in line or FLOW in line)
 
     before = series()
-    assert tallies(operator)["member_runtime_seconds_count"] == MEMBERS
+    counts = [each["member_runtime_seconds_count"] for each in tallies(operator).values()]
+    assert counts == [MEMBERS, 6]
     operator.stop()
     operator.start()
     eventually(lambda: series() == before, "the same series")
@@ -153,8 +213,9 @@ def test_a_stage_that_never_reached_the_core_sets_off_the_alert(user, prometheus
     eventually(lambda: values(prometheus.url, alert), "the alert to be pending")
 
 
-def test_a_deleted_stages_series_go(story, user, prometheus):
-    ours = f'{{stage="{NAME}"}}'
-    eventually(lambda: values(prometheus.url, ours), "the stage's series")
-    user.kubectl.run("delete", "stage", NAME)
+@pytest.mark.parametrize(("kind", "name"), [("stage", NAME), ("workflow", FLOW)])
+def test_the_series_of_what_is_deleted_go(story, user, prometheus, kind, name):
+    ours = f'{{{kind}="{name}"}}'
+    eventually(lambda: values(prometheus.url, ours), "its series")
+    user.kubectl.run("delete", f"ensemble{kind}", name)
     eventually(lambda: not values(prometheus.url, ours), "the series to go")
