@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from stretto.api.base import API_VERSION
 from stretto.api.stage import EnsembleStage
@@ -33,6 +33,17 @@ class Client:
     ) -> None:
         self.kubeconfig = Path(kubeconfig).expanduser().absolute() if kubeconfig else None
         self.context, self.namespace = context, namespace
+
+    @overload
+    def submit(self, manifest: EnsembleWorkflow, name: str | None = None) -> Workflow: ...
+
+    # Only the content tells which it is. A union would make every caller narrow the type.
+    @overload
+    def submit(
+        self,
+        manifest: str | PathLike[str] | dict[str, Any] | EnsembleStage,
+        name: str | None = None,
+    ) -> Stage | Any: ...
 
     def submit(
         self,

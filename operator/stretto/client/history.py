@@ -53,9 +53,12 @@ class History:
                 self._recent[run.step].append(run.stage)
 
     def choose(self, step: str | None, cycle: runs.Cycle) -> list[StepRecord]:
-        return runs.choose(
-            self.records, None if step is None else runs.leaf(self.root, step), cycle
-        )
+        node = None if step is None else runs.leaf(self.root, step)
+        if node and not self._recent[node.path] and (status := self.workflow.status):
+            phases = {each.name: each.phase for each in status.steps}
+            if phases.get(node.path) == "Skipped":
+                raise runs.NotYetError(f"{node.path} was skipped, so it has no members.")
+        return runs.choose(self.records, node, cycle)
 
     def open(self, run: StepRecord) -> "RemoteRun":
         recent, remote = self._recent[run.step], self.remote
