@@ -1,6 +1,7 @@
 """What pairs an observation with a response: a name, and perhaps a time."""
 
 import math
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -44,4 +45,6 @@ def read_time(text: str) -> Time | None:
     for form in _DATES:
         with suppress(ValueError):
             return datetime.strptime(text, form)
+    if re.match(r"\d\d?[/-]\d\d?[/-]\d", text):
+        raise ValueError(f'"{text}" may have the day or the month first, unlike 2030-01-31')
     raise ValueError(f'"{text}" is neither a number nor a date such as 2030-01-31')

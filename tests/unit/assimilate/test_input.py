@@ -31,7 +31,7 @@ def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(tmp_path):
         ("name,value,error\nP1,1,0", "must be a standard deviation above 0"),
         ("name,value,error\nP1,1,5%", '"5%", is neither a number nor NA'),
         ("name,value,error\nP1,1,1\nP2,,1", "For a missing observation, write NA"),
-        ("name,date,value,error\nP1,01/02/2030,1,1", "a date such as 2030-01-31"),
+        ("name,date,value,error\nP1,01/02/2030,1,1", "the day or the month first"),
         ("name,date,day,value,error\nP1,2030-01-01,1,1,1", "could both be the time"),
     ],
 )
