@@ -1,6 +1,6 @@
 """Workflows of ten cycles, against the same stages run one after another with cold workers.
 
-python -m benchmarks.planner.workflows [--count 12] [--seed S]
+python -m benchmarks.planner.workflows [--count 24] [--seed S]
 """
 
 import argparse
@@ -89,9 +89,14 @@ def main() -> None:
     if args.count < 1 or args.processes < 1:
         raise SystemExit("--count and --processes must be at least 1.")
     cases = [generate(args.seed, index) for index in range(args.count)]
+    results = []
     threads.use_one()
     with multiprocessing.get_context("spawn").Pool(args.processes) as pool:
-        print(report(cases, pool.map(contest, cases, chunksize=1)))
+        for case, pair in zip(cases, pool.imap(contest, cases), strict=True):
+            results.append(pair)
+            both = (f"{s.finish / case.deadline:.3f} of the time for {s.cost:.2f}" for s in pair)
+            print("{}: workflow {}, stages {}".format(case.family, *both), flush=True)
+    print(f"\n{report(cases, results)}")
 
 
 if __name__ == "__main__":

@@ -32,14 +32,13 @@ def learn(step: Step, before: Habits | None) -> Habits | None:
     if not _FEWEST <= size <= _MOST or step.design.weights is not None:
         return None
     before = before if _fit(before, step) else None
-    expected = before.deviations if before else np.zeros(size)
+    expected: Floats = before.deviations if before else np.zeros(size)
     latest = _deviations(step, expected)
     if before is None:
         return Habits(step.run.ensemble, latest, _ASSUMED)
     slope = np.clip(expected @ latest / max(expected @ expected, 1e-9), 0, 1)
-    return Habits(
-        before.ensemble, expected + _NEWEST_WEIGHT * (latest - expected), recurring=float(slope)
-    )
+    averaged: Floats = expected + _NEWEST_WEIGHT * (latest - expected)
+    return Habits(before.ensemble, averaged, float(slope))
 
 
 def _deviations(step: Step, expected: Floats) -> Floats:
@@ -50,7 +49,8 @@ def _deviations(step: Step, expected: Floats) -> Floats:
             members = [timing.member for timing in whole]
             logs = np.log([max(timing.normal_seconds, evidence.SHORTEST) for timing in whole])
             found[members] = logs - (logs - expected[members]).mean()
-    return found - found.mean()
+    found -= found.mean()
+    return found
 
 
 def apply(habits: Habits | None, step: Step) -> None:

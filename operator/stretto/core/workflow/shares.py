@@ -150,7 +150,7 @@ def _share_money(course: Course, step: Step) -> None:
         return
     obstacle = step.plan.obstacle
     stuck = obstacle is not None and obstacle.reason == "BudgetExhausted" and not step.running
-    if stuck and not step.workers and not step.starved:
+    if stuck and not (step.workers or step.starved or step.planning):
         # That was said of its share. Whether it holds of the whole budget is for the next plan.
         step.starved, step.plan = True, replace(step.plan, obstacle=None)
         step.replan_by(course.now)

@@ -133,8 +133,14 @@ def stalled(workflow: Workflow) -> Note | None:
     if workflow.unopened:
         return next((Note(*problem[1:]) for problem in progress.problems(workflow)), None)
     notes = [n and Note(n.reason, f"{s.path}: {n.message}") for s, n in workflow.reading.items()]
-    notes += [_of_step(step, conditions.stalled(step)) for step in workflow.running.values()]
+    notes += [_of_step(step, _stalled_step(step)) for step in workflow.running.values()]
     return next(filter(None, notes), None)
+
+
+def _stalled_step(step: Step) -> Note | None:
+    """One that has used up only its share of the budget is about to be given more."""
+    note = conditions.stalled(step)
+    return None if note and note.reason == "BudgetExhausted" and not step.starved else note
 
 
 def budget_exhausted(workflow: Workflow) -> Note | None:

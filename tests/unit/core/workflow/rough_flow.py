@@ -4,10 +4,11 @@ import itertools
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 
 from stretto.api.ledger import head_name
 from stretto.core import events, instructions
-from stretto.core.events import Failure
+from stretto.core.events import Failure, Findings
 from stretto.core.ledger import pack
 from stretto.core.planning import planner
 from stretto.core.planning.plan import Lease, Note, Plan, Request
@@ -16,30 +17,7 @@ from stretto.parameters.table import Table
 from tests.unit.core import builders
 from tests.unit.core.rough_world import STARTUP, UID, RoughWorld
 from tests.unit.core.script import DEAR
-from tests.unit.core.workflow import flows
-
-
-def generated_steps(draw, level=0):
-    steps = []
-    for index in range(draw.randint(1, 2 + (level == 0))):
-        name, before = f"s{level}{index}", draw.choice([None, *steps, *steps])
-        fields = {"after": [before["name"]]} if before else {}
-        if draw.random() < 0.15:
-            fields["when"] = "cycleIndex != 1"
-        if draw.random() < 0.5 - 0.2 * level and level < 2:
-            repeat = draw.choice([{"times": 2}, {"times": 3, "until": "cycleIndex >= 1"}])
-            inner = generated_steps(draw, level + 1)
-            steps.append(flows.group(name, *inner, repeat=repeat, **fields))
-            continue
-        members = {"count": draw.choice([1, 4])}
-        if before and "spec" in before and draw.random() < 0.6:
-            members = before["spec"]["members"]
-            fields["afterEach"] = fields.pop("after")[0]
-        elif draw.random() < 0.2:
-            members = {"table": {"path": "design.csv"}}
-        quorum, image = draw.choice([None, 1]), draw.choice(["a", "a", "b"])
-        steps.append(flows.step(name, members, image, quorum=quorum, retries=1, **fields))
-    return steps
+from tests.unit.core.workflow import flows, generated
 
 
 def whimsical_plan(snapshot):
@@ -47,16 +25,26 @@ def whimsical_plan(snapshot):
     draw = random.Random(f"{snapshot.program}{snapshot.time // 20}")
     idle = sum(not worker.running for worker in snapshot.workers)
     wanted = len(snapshot.waiting) > idle or not snapshot.workers
-    pools = [p for p in snapshot.pools if wanted and (p.tariff.free or draw.random() < 0.6)]
-    pools = [p for p in pools if p.tariff.cost(p.tariff.first_reservation) <= snapshot.budget_left]
+    left = snapshot.budget_left
+    affordable = [p for p in snapshot.pools if p.tariff.cost(p.tariff.first_reservation) <= left]
+    pools = [p for p in affordable if wanted and (p.tariff.free or draw.random() < 0.6)]
     leases = [*[Lease()] * 7, Lease(-math.inf)]
     return Plan(
         made=snapshot.time,
         review_at=snapshot.time + 10 + (snapshot.time - snapshot.started) / 3,
         requests=tuple(Request(pool.name, draw.randint(1, 2)) for pool in pools),
         reasons={pool.name: Note("WorkersRented", "on a whim.") for pool in pools},
+        obstacle=Note("BudgetExhausted", "") if len(affordable) < len(snapshot.pools) else None,
         leases={worker.name: draw.choice(leases) for worker in snapshot.workers},
     )
+
+
+def with_summary(event):
+    if isinstance(event, events.WorkerConnected):
+        return replace(event, ended=tuple(map(with_summary, event.ended)))
+    if isinstance(event, events.AttemptEnded) and event.outcome == "succeeded":
+        return replace(event, findings=Findings(summary='{"ok": true}'))
+    return event
 
 
 class RoughFlow(RoughWorld):
@@ -69,15 +57,34 @@ class RoughFlow(RoughWorld):
             "free": builders.pool("free", draw.choice([0, 1, 2]), cpu=cpu, startup=f"{STARTUP}s"),
             "cloud": builders.pool("cloud", 3, price=DEAR, cpu=cpu, startup=f"{STARTUP}s"),
         }
-        budget = draw.choice([None, 150, 5000])
-        self.resource = flows.workflow(*generated_steps(draw), deadline="400s", budget=budget)
+        budget, self.fragility = draw.choice([None, 150, 5000]), draw.choice([0, 0.3])
+        self.steps = generated.steps(draw)
+        self.resource = flows.workflow(*self.steps, deadline="400s", budget=budget)
         self.now, self.agenda, self.order = 0.0, [], itertools.count()
         self.pods, self.stored, self.staged, self.published = {}, {}, set(), {}
         self.recorded, self.started_after_recording, self.started_too_soon = set(), [], []
         self.turned_to, self.paths, self.overdrawn = {}, {}, False
-        self.most_pods = Counter()
+        self.most_pods, self.reruns_asked = Counter(), 0
         self.reactor, self.life, self.kills_left = None, 0, 12
         self.start_operator()
+        for _ in range(draw.choice([0, 2, 4])):
+            self.later(draw.uniform(0, 200), self.meddle)
+
+    def meddle(self):
+        """As a user does, whether the operator is there or not."""
+        draw, budget = self.random, self.resource.spec.budget
+        kind = draw.choice(["suspend", "deadline", "budget"])
+        if kind == "suspend":
+            self.edit({"suspend": True})
+            self.later(draw.choice([0.1, 2, 30]), self.edit, {"suspend": False})
+        elif kind == "deadline":
+            self.edit({"deadline": draw.choice(["60s", "1h"])})
+        else:
+            self.edit({"budget": budget and budget + 100})
+
+    def edit(self, changes):
+        self.resource = flows.edited(self.resource, **changes)
+        self.tell(events.WorkflowEdited, self.resource)
 
     @property
     def stage(self):
@@ -86,7 +93,12 @@ class RoughFlow(RoughWorld):
     def tell(self, kind, *fields):
         if self.reactor is None:
             return
-        super().tell(events.WorkflowAdded if kind is events.StageAdded else kind, *fields)
+        kind = events.WorkflowAdded if kind is events.StageAdded else kind
+        super().tell(lambda *given: with_summary(kind(*given)), *fields)
+        ending, rerun = self.stage.ending, self.stage.rerun
+        if ending and not ending.succeeded and self.reruns_asked <= rerun < 2:
+            self.reruns_asked = rerun + 1
+            self.later(self.random.choice([0.1, 20]), self.edit, {"rerun": rerun + 1})
         self.paths |= {holder.uid: holder.store_path for holder in self.stage.holders()}
         self.overdrawn |= self.stage.cost(self.now) > (self.stage.spec.budget or math.inf) + 1e-6
         if any(step.done and not step.shown for step in self.stage.steps.values()):
@@ -164,6 +176,8 @@ class RoughFlow(RoughWorld):
     def check_start(self, step, member):
         if (step.store_path, member) in self.recorded:
             self.started_after_recording.append((step.store_path, member))
+        if any(not self.stage.places[other].over for other in step.node.needs):
+            self.started_too_soon.append((step.store_path, member))
         if step.node.each:
             upstream = f"{step.store_path.rpartition('/')[0]}/{step.node.each.name}"
             if (upstream, member) not in self.published:
@@ -172,6 +186,8 @@ class RoughFlow(RoughWorld):
     def finish(self, pod, attempt, outcome):
         if attempt not in pod.running:
             return
+        if outcome == "succeeded" and self.random.random() < self.fragility:
+            outcome = "failed"
         failure = Failure("ExitCode", 1) if outcome == "failed" else None
         result = (outcome, self.now - pod.running.pop(attempt), failure)
         pod.unacknowledged[attempt] = self.now, result

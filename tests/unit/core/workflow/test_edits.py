@@ -94,6 +94,14 @@ def test_a_step_whose_share_cannot_start_a_worker_draws_on_the_rest_without_a_wa
     assert (flow.status.phase, flow.said("BudgetExhausted")) == ("Succeeded", [])
 
 
+def test_a_small_step_that_finds_the_free_pool_taken_rents_without_a_warning():
+    steps = step("a"), step("b"), step("wide", 64, after=["a", "b"], repeat={"times": 6})
+    resource = workflow(*steps, budget=600, deadline="1h", objective="Fastest")
+    flow = Flow(resource, [free(1, **QUICK), cloud(1, **QUICK)], a=5, b=5).until(4)
+    assert flow.status.workers == 2
+    assert not [each for each in flow.trace.decisions if each.warning]
+
+
 def test_a_budget_below_what_is_spent_stops_the_spending_with_a_warning():
     resource = workflow(step("a"), step("b", image="other", after=["a"]), budget=5000)
     flow = Flow(resource, [cloud(**QUICK)], a=2).edit(1, budget=1).until(100)

@@ -8,6 +8,7 @@ import pytest
 from stretto.core.ledger import Stored
 from stretto.core.workflow import ledger, status
 from tests.unit.core.rough_world import UID
+from tests.unit.core.workflow import generated
 from tests.unit.core.workflow.rough_flow import RoughFlow
 
 WORLDS = int(os.environ.get("STRETTO_WORLDS", "20"))
@@ -43,7 +44,15 @@ def test_the_promises_hold_through_restarts_at_any_moment(seed):
     if final.phase == "Succeeded":
         assert sum(run.succeeded for run in trace.steps) == len(world.published)
         assert not workflow.steps
+        ran = sorted((run.step, tuple(run.cycles)) for run in trace.steps)
+        assert ran == sorted(generated.runs(world.steps))
+        survivors = {}
+        for run in trace.steps:
+            members = {member for path, member in world.published if path == run.store_path}
+            assert members <= survivors.get(run.step, members)
+            survivors[run.step] = members
     elif final.phase == "Failed":
         assert workflow.ending.reason in ("MembersFailed", "MembersLost")
+        assert workflow.rerun == 2
     else:
         assert workflow.spare_budget < 30
