@@ -6,7 +6,10 @@ python -m benchmarks.planner.workflows [--count 24] [--seed S]
 import argparse
 import math
 import multiprocessing
-from statistics import fmean, geometric_mean
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
 
 from benchmarks.planner import scores
 from benchmarks.planner.scores import Score
@@ -62,22 +65,48 @@ def bill(case: Case, workers: list[WorkerRecord]) -> float:
     return total
 
 
-def contest(case: Case) -> tuple[Score, Score]:
-    return as_workflow(case), as_stages(case)
+class Contest(NamedTuple):
+    family: str
+    workflow: Score
+    stages: Score
+    # Stages that are late save money by it, so the workflow is then run again with that much time.
+    matched: Score
+
+    def __str__(self) -> str:
+        runs = (
+            f"{name} {score.finish / self.workflow.deadline:.3f} of the time for {score.cost:.3f}"
+            for name, score in zip(self._fields[1:], self[1:], strict=True)
+        )
+        return f"{self.family}: {', '.join(runs)}"
 
 
-def report(cases: list[Case], results: list[tuple[Score, Score]]) -> str:
-    rows = [["FAMILY", "WORKFLOW MET", "STAGES MET", "WORKFLOW CHEAPER", "COST RATIO"]]
-    for family in [*dict.fromkeys(case.family for case in cases), "all"]:
-        pairs = [
-            p for case, p in zip(cases, results, strict=True) if family in (case.family, "all")
-        ]
-        ratios = [ours.cost / theirs.cost for ours, theirs in pairs if ours.cost and theirs.cost]
-        cheaper = sum(ours.cost < theirs.cost for ours, theirs in pairs)
-        met = (scores.met([pair[side] for pair in pairs]) for side in (0, 1))
-        ratio = f"{geometric_mean(ratios):.3f}" if ratios else "-"
-        rows.append([family, *met, f"{cheaper}/{len(pairs)}", ratio])
+def contest(case: Case) -> Contest:
+    ours, theirs = as_workflow(case), as_stages(case)
+    if theirs.met or theirs.finish == math.inf:
+        return Contest(case.family, ours, theirs, ours)
+    deadline = math.floor(theirs.finish)
+    spec = case.workflow.spec.model_copy(update={"deadline": f"{deadline}s"})
+    later = replace(case, workflow=case.workflow.model_copy(update={"spec": spec}))
+    return Contest(case.family, ours, theirs, as_workflow(replace(later, deadline=deadline)))
+
+
+def report(results: list[Contest]) -> str:
+    rows = [["FAMILY", "WORKFLOW MET", "STAGES MET", "COST", "CHEAPER", "IN EQUAL TIME", "CHEAPER"]]
+    for family in [*dict.fromkeys(each.family for each in results), "all"]:
+        _, ours, theirs, matched = zip(
+            *(each for each in results if family in (each.family, "all")), strict=True
+        )
+        costs = *_compared(ours, theirs), *_compared(matched, theirs)
+        rows.append([family, scores.met(ours), scores.met(theirs), *costs])
     return table(rows)
+
+
+def _compared(ours: Sequence[Score], theirs: Sequence[Score]) -> tuple[str, str]:
+    """The mean ratio of the costs, which no lucky run that costs nothing can sway much."""
+    pairs = [(a.cost, b.cost) for a, b in zip(ours, theirs, strict=True)]
+    ratios = [a / b for a, b in pairs if b]
+    cheaper = sum(a < b for a, b in pairs)
+    return f"{fmean(ratios):.2f}" if ratios else "-", f"{cheaper}/{len(pairs)}"
 
 
 def main() -> None:
@@ -92,11 +121,10 @@ def main() -> None:
     results = []
     threads.use_one()
     with multiprocessing.get_context("spawn").Pool(args.processes) as pool:
-        for case, pair in zip(cases, pool.imap(contest, cases), strict=True):
-            results.append(pair)
-            both = (f"{s.finish / case.deadline:.3f} of the time for {s.cost:.2f}" for s in pair)
-            print("{}: workflow {}, stages {}".format(case.family, *both), flush=True)
-    print(f"\n{report(cases, results)}")
+        for result in pool.imap(contest, cases):
+            results.append(result)
+            print(result, flush=True)
+    print(f"\n{report(results)}")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def learn(step: Step, before: Habits | None) -> Habits | None:
     latest = _deviations(step, expected)
     if before is None:
         return Habits(step.run.ensemble, latest, _ASSUMED)
-    slope = np.clip(expected @ latest / max(expected @ expected, 1e-9), 0, 1)
+    slope = np.clip(float(expected @ latest) / max(float(expected @ expected), 1e-9), 0, 1)
     averaged: Floats = expected + _NEWEST_WEIGHT * (latest - expected)
     return Habits(before.ensemble, averaged, float(slope))
 
