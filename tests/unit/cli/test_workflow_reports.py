@@ -64,7 +64,8 @@ def test_ten_thousand_cycles_give_a_small_text_picture_and_page_that_lose_no_run
     assert [bar.kind for bar in bars[:2]] == ["short", "succeeded"]
     top = timeline.figure(replace(trace, workers=[]), "flow").axes[0]
     assert 100 < sum(len(each.get_paths()) for each in top.collections) < 1000
-    page = stages.page(workflow(), trace, [], None)
+    assert "stretto members" not in stages.page(workflow(), trace, [], None)
+    page = stages.page(workflow(), trace, [], trace.finished)
     assert "stretto members workflow/flow --step cycle.forecast --cycle 1" in page
     assert len(page) < 500_000
 

@@ -36,7 +36,7 @@ def page(
     ]
     if isinstance(stage, EnsembleWorkflow):
         sections.insert(0, steps.section(axis, decisions, trace, workflow))
-        sections.append(steps.shortfalls(stage.metadata.name, trace))
+        sections.append(steps.shortfalls(None if clock is None else stage.metadata.name, trace))
     elif isinstance(status, EnsembleStageStatus):
         sections.append(failures.section(trace.attempts, status.failures))
     top = _header(stage, status, trace, clock, max(axis.window.now, clock or 0))

@@ -66,7 +66,8 @@ def tile(trace: Trace) -> Element:
     )
 
 
-def shortfalls(name: str, trace: Trace) -> Element:
+def shortfalls(name: str | None, trace: Trace) -> Element:
+    """`name` is None if it was simulated, and so is in no cluster to be asked about."""
     short = [run for run in trace.steps if run.failed]
     if not short:
         return markup.section("Failures", markup.note("No member has used up its retries."))
@@ -78,7 +79,7 @@ def shortfalls(name: str, trace: Trace) -> Element:
     rows = ([runs.label(run), f"{run.total:,}", f"{run.failed:,}"] for run in shown)
     return markup.section(
         "Failures",
-        markup.note(f"{said} For the causes: {command}"),
+        markup.note(f"{said} For the causes: {command}" if name else said),
         markup.table(["Step", "Members", "Failed"], rows),
     )
 
