@@ -62,6 +62,7 @@ def nested(levels):
         ([{"name": "g", "steps": [step(f"s{i}") for i in range(200)]}], "steps[199]", "200 steps"),
         ([step("a", {"count": 10**6, "grid": {"k": [1, 2]}})], "members", "1,000,000"),
         ([step("a", spec={"inputs": [{"local": "dek"}]})], "spec.inputs[0]", "Cannot read dek"),
+        ([step("loop", repeat={"until": "loop.cycles > 1"})], "until", "another name"),
         (["a"], "steps[0]", "Must be a mapping"),
     ],
 )

@@ -44,7 +44,8 @@ class Expression:
                 r"<input>:\d+:(\d+): (?:Syntax error: )?(.*?)( expecting|$)", str(error), re.M
             )
             cause = f"{found[2][:200]}, at character {found[1]}" if found else str(error)[-200:]
-            raise ExpressionError(f"This is not valid CEL: {cause}.") from None
+            way_out = " Give that step another name." * ("reserved identifier" in cause)
+            raise ExpressionError(f"This is not valid CEL: {cause}.{way_out}") from None
         self.variables = sorted(set(self._program.variables()) - self._bound() - _TYPES)
         for function in filter(str.isalnum, self._program.functions()):
             if function not in _FUNCTIONS and not function.startswith("get"):
