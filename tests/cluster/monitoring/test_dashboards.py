@@ -5,6 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from monitoring.generate import DIRECTORY
 from stretto.api import units
@@ -136,6 +137,14 @@ def test_promtool_finds_fault_with_nothing_but_the_one_deprecated_name(story, op
     assert lint(operator.get("/metrics?deprecated=false")) == (0, [])
     _, faults = lint(operator.get("/metrics"))
     assert [fault.split()[0] for fault in faults] == ["stretto_pool_core_hours_used"]
+
+
+def test_no_label_tells_members_or_pods_apart(story, operator):
+    families = text_string_to_metric_families(operator.get("/metrics"))
+    labels = {label for family in families for each in family.samples for label in each.labels}
+    names = {"namespace", "stage", "workflow", "step", "pool", "signal"}
+    kinds = {"phase", "state", "condition", "reason", "outcome", "method", "code", "le"}
+    assert labels == names | kinds
 
 
 def test_a_restart_in_mid_run_loses_no_count(story):
