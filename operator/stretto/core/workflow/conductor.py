@@ -1,6 +1,7 @@
 """Takes a workflow's events to the steps that they are about, and then looks at the whole."""
 
 import math
+from dataclasses import replace
 
 from stretto.core import events, provisioning, recovery, repricing
 from stretto.core.planning.plan import Request
@@ -129,7 +130,7 @@ class Conductor:
 
 
 def _on_plan_made(workflow: Workflow, step: Step, event: events.PlanMade) -> None:
-    provisioning.on_plan_made(step, event)
+    provisioning.on_plan_made(step, replace(event, plan=lessons.emboldened(event.plan)))
     if step.active:
         place = workflow.places[step.node]
         place.lesson = lessons.of_running(step, place.lesson)

@@ -155,6 +155,9 @@ class Step(Holder):
         super().__init__(parent, node, stage, design, now)
         self.run = run
         self.label = label(node, run.cycles)
+        known = ((name, pool.runtimes.get(self.program)) for name, pool in self.pools.items())
+        self.history = {name: seen for name, seen in known if seen}
+        """What the pools remembered of its program when it began."""
         self.summaries = {} if node.watched else None
         self.allotment = math.inf
         """What it may plan to cost. Only the workflow's budget is a hard cap."""
@@ -193,7 +196,9 @@ class Step(Holder):
 
     def announce(self, now: float, reason: str, message: str, *, warning: bool = False) -> None:
         self.record(Decision(now, reason, message, warning))
-        if reason not in _ROUTINE:
+        # Its failure is announced as the workflow's.
+        failure = warning and self.ending is not None and reason == self.ending.reason
+        if reason not in _ROUTINE and not failure:
             message = f"{self.label}: {message}"
             self.parent.announce_of(self.node, now, reason, message, warning=warning)
 

@@ -2,14 +2,44 @@
 
 import math
 import statistics
+from dataclasses import replace
 
+from stretto.api.pool import Spread
 from stretto.core.billing import Tariff
+from stretto.core.planning.plan import Plan
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.state import Lesson
 
 USUAL_SIGMA = 0.2
 # A few members say less than all those of the runs before.
 _EARLIER_WEIGHT = 1.0
+# The share of the earlier measurements of a pool that still counts after another run there.
+_REMEMBERED = 0.8
+
+
+def add_up(step: Step, now: float) -> None:
+    """A stage replaces what a pool remembers of its program. One run of a loop may have had only a
+    member or two there, and its estimate rests on the runs before as well."""
+    for name, before in step.history.items():
+        pool = step.pools.get(name)
+        if pool and (seen := pool.runtimes.get(step.program)) and seen is not before:
+            samples = seen.samples + round(_REMEMBERED * before.samples)
+            whole = Spread(samples=samples, median_seconds=seen.median_seconds, sigma=seen.sigma)
+            pool.saw_runtime(step.program, whole, now)
+
+
+def emboldened(plan: Plan) -> Plan:
+    """A stage keeps a member from a slower pool by how long it might take at worst. A step of few
+    waves would then never use that pool, nor learn better; so it goes by the expected loss."""
+    if plan.order is None or not plan.paces:
+        return plan
+    fastest = min(pace.wary for pace in plan.paces.values())
+    usual = min(float((plan.order.mean / plan.order.high).mean()), 1.0)
+    paces = {
+        name: pace._replace(wary=fastest + usual * (pace.wary - fastest))
+        for name, pace in plan.paces.items()
+    }
+    return replace(plan, paces=paces)
 
 
 def of_running(step: Step, before: Lesson | None) -> Lesson | None:

@@ -128,6 +128,7 @@ def _close(workflow: Workflow, step: Step, now: float) -> None:
     del workflow.running[node]
     place.latest, place.lesson = lineage.outcome(step), lessons.of_finished(step, place.lesson)
     if node.loops():
+        lessons.add_up(step, now)
         workflow.habits[node] = habits.learn(step, workflow.habits.get(node))
     if node.watched:
         workflow.summaries[node] = step.summaries

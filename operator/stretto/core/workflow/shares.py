@@ -19,6 +19,7 @@ from stretto.core.workflow.state import Workflow
 
 # No more than this share of the time that is left is kept in reserve.
 _MOST_RESERVE = 0.3
+_OWN_RISK = 0.6
 # A step's deadline moves only by more than this share of the time to it.
 _STEADY = 0.03
 # A search ends within this share of its limit, or after this many tries.
@@ -82,6 +83,9 @@ class Course:
         ahead = [self.loads[node] for node in self.runs]
         ahead += [self.left[node] for node in self.steps if beside not in (None, node)]
         spread = math.hypot(*(load.deviation(load.fastest) for load in ahead))
+        if beside is not None and ahead and not self.loads[beside].narrow:
+            # Its own plan allows for most of its risk, but it has few waves to steer by.
+            spread += _OWN_RISK * self.loads[beside].deviation(self.loads[beside].fastest)
         return min(self.score * spread, _MOST_RESERVE * max(self.time, 0.0))
 
 

@@ -34,6 +34,7 @@ def test_a_rerun_goes_on_from_the_failed_step_with_its_failed_members_only():
     flow = Flow(chain(deadline="1h"), b={"failing": [2]}).to_the_end()
     assert flow.phases == {"a": "Succeeded", "b": "Failed", "c": "Pending"}
     assert flow.condition("Failed").message.startswith("b: 1 of 4 members failed")
+    assert len(flow.said("MembersFailed")) == 1
     flow.world.steps["b"].failing.clear()
     flow.edit(7200, rerun=1).to_the_end()
     assert (flow.order, wins(flow, "b")) == (["a", "b", "c"], [0, 1, 2, 3])
