@@ -49,6 +49,11 @@ def reservoir(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def assimilate(tmp_path_factory):
+    yield from unpacked("assimilate", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def installed(stretto, tmp_path_factory):
     """What the init container leaves."""
     directory = volume(tmp_path_factory.mktemp("agent") / "bin")

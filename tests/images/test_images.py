@@ -26,7 +26,7 @@ def megabytes(root):
     )
 
 
-@pytest.mark.parametrize("name", ["stretto", "reservoir"])
+@pytest.mark.parametrize("name", ["stretto", "reservoir", "assimilate"])
 def test_an_image_has_a_numeric_user_and_nothing_of_the_machine_that_built_it(name, request):
     image = request.getfixturevalue(name)
     assert image.description["config"]["User"] == "65532:65532"
@@ -78,6 +78,12 @@ def test_the_operators_image_can_read_a_workbook(stretto, tmp_path):
     assert code == 0 and "0.25" in printed
 
 
+def test_the_operators_image_can_evaluate_cel(stretto):
+    script = "from stretto.core.workflow.expressions import *\n"
+    script += "print(Expression('x > 1').holds({'x': 2}))"
+    assert stretto.run("python3", "-c", script) == (0, "True\n")
+
+
 def test_an_init_container_may_run_twice(stretto, installed, tmp_path):
     volumes = {"/stretto/bin": (target := volume(tmp_path / "bin"), True)}
     for _ in range(2):
@@ -106,3 +112,25 @@ async def test_the_reservoir_runs_as_two_ranks_for_a_user_with_no_name(pod, rese
     await pod.take("w", Published)
     with (pod.store / "team/stage/members/0/wells.csv").open() as wells:
         assert len(list(csv.DictReader(wells))) >= 3
+
+
+@pytest.mark.parametrize("name", ["reservoir", "assimilate"])
+async def test_the_analysis_runs_as_two_ranks(name, pod, request, tmp_path):
+    given = {"observations.csv": "name;value;error\nheight;12;0,5\n"}
+    for member in range(20):
+        given[f"ensemble/{member}/parameters.json"] = json.dumps({"rate": member})
+        given[f"ensemble/{member}/responses.json"] = json.dumps({"height": 2 * member})
+    write(tmp_path / "given", given)
+    write(tmp_path, {"hosts": f"127.0.0.1 localhost {socket.gethostname()}\n"})
+    pod.volumes["/etc/hosts"] = (tmp_path / "hosts", False)
+    pod.volumes["/given"] = (tmp_path / "given", False)
+    command = ("assimilate", "--parameters", "rate")
+    setup = (("cp", "-r", "/given/.", "."),)
+    pod.define(*command, setup=setup, cores=2, mpi=Mpi(), outputs=("members.csv",))
+    await pod.join(request.getfixturevalue(name), user=65532)
+    await pod.printed()
+    pod.send("w", Publish((Winner(0, 0, "w"),)))
+    await pod.take("w", Published)
+    with (pod.store / "team/stage/members/0/members.csv").open() as members:
+        rates = [float(row["rate"]) for row in csv.DictReader(members)]
+    assert rates == pytest.approx([6] * 20, abs=1)
