@@ -65,7 +65,7 @@ def _measure(venue: Venue, folder: Folder, members: int, share: float | None) ->
 class _Warnings:
     """Shows only what goes wrong."""
 
-    def stage(self, stage: EnsembleStage) -> None:
+    def stage(self, stage: progress.Shown) -> None:
         pass
 
     def decision(self, decision: Decision, created: float) -> None:
