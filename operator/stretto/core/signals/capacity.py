@@ -8,6 +8,8 @@ from stretto.core.stage import Stage
 
 # A pool and a stage are often applied together, so requests wait this long for a first reading.
 _FIRST_READING = 5.0
+# The place of a worker that has left may take this long to show in a reading.
+_LAG = 120.0
 
 
 def room_for_requests(stage: Stage, pool: Pool, now: float) -> float:
@@ -28,3 +30,17 @@ def room(pool: Pool) -> float:
         for worker in pool.live.values()
     )
     return max(capacity - uncounted, 0)
+
+
+def take_stock(pool: Pool) -> None:
+    """After each poll."""
+    signal = pool.signals.signals["capacity"]
+    counted = sum(w.placed is not None and w.placed < signal.sampled_at for w in pool.live.values())
+    if (signal.forecast or 0) + counted >= pool.resource.spec.max_workers:
+        signal.whole_at = signal.polled_at
+
+
+def whole(pool: Pool) -> bool:
+    """Whether it has machines for all of `maxWorkers`, counting those that workers are on."""
+    signal = pool.signals.signals.get("capacity")
+    return signal is not None and signal.polled_at - _LAG < signal.whole_at

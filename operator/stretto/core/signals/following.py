@@ -23,14 +23,16 @@ _BURST, _SPACING = 6, 600.0
 
 def on_signal(pool: Pool, event: SignalEvent, stages: Iterable[Stage]) -> list[Stage]:
     """Returns the stages that it has woken."""
-    now, room = event.time, capacity.room(pool)
+    now, room, whole = event.time, capacity.room(pool), capacity.whole(pool)
     first = any(s.fault == UNREAD for n, s in pool.signals.signals.items() if n == event.signal)
     signal = pool.signals.take(event, pool.resource)
     if signal is None:
         return []
     moved, note = _news(pool, signal)
     if signal.name == "capacity":
+        capacity.take_stock(pool)
         moved = first or _room_moved(pool, room, capacity.room(pool))
+        moved |= whole != capacity.whole(pool)
     if note is not None and not _may_speak(signal, now):
         note = None
     woken = []

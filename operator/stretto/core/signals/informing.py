@@ -12,7 +12,9 @@ from stretto.core.signals.board import Board
 
 def informed(snapshot: Snapshot, pools: dict[str, Pool]) -> Snapshot:
     boards = [pools[view.name].signals for view in snapshot.pools]
-    if not any(board.signals for board in boards):
+    # A signal may have been taken off its pool since the members ran.
+    timed = any(t.speed for view in snapshot.pools for t in (*view.timings, *view.benchmarks))
+    if not (timed or any(board.signals for board in boards)):
         return snapshot
     held = [sum(w.pool == index for w in snapshot.workers) for index in range(len(boards))]
     return replace(
@@ -24,14 +26,16 @@ def informed(snapshot: Snapshot, pools: dict[str, Pool]) -> Snapshot:
 
 def _pool(view: PoolView, pool: Pool, held: int) -> PoolView:
     board, room = pool.signals, capacity.room(pool)
-    limit = int(min(view.limit, held + room))
+    # Other stages make way for this one's share only where `maxWorkers` is what limits the pool.
+    within_reach = room + (pool.workers if capacity.whole(pool) else held)
+    limit = int(min(view.limit, within_reach))
     return replace(
         view,
         tariff=_priced(view.tariff, board),
         limit=limit,
         # Other stages give back what they hold, and no more.
         later=int(min(view.later, max(pool.workers + room - limit, 0))),
-        full=room == 0,
+        full=within_reach == held,
         forecasts={n: f for n, s in board.signals.items() if (f := s.forecast) is not None},
         errors={name: signal.error for name, signal in board.signals.items()},
         timings=_timed(view.timings, board),
@@ -46,8 +50,9 @@ def _priced(tariff: Tariff, board: Board) -> Tariff:
 
 def _timed(timings: tuple[Timing, ...], board: Board) -> tuple[Timing, ...]:
     """An attempt that ended before the first reading gets its speed from the signal's history."""
-    if "speed" not in board.signals:
-        return timings
+    if board.forecast("speed") is None:
+        # Times at normal speed would have a slow pool recover at the moment its signal is lost.
+        return tuple(t._replace(speed=None) if t.speed else t for t in timings)
     return tuple(
         t if t.speed else t._replace(speed=board.speed_between(t.start, t.start + t.seconds))
         for t in timings
@@ -55,13 +60,15 @@ def _timed(timings: tuple[Timing, ...], board: Board) -> tuple[Timing, ...]:
 
 
 def _worker(view: WorkerView, board: Board, now: float) -> WorkerView:
-    running = tuple(
-        attempt._replace(
-            speed=board.speed_between(attempt.start, now) or 1.0,
-            progress_speed=board.speed_between(attempt.start, attempt.progress_at) or 1.0,
+    running = view.running
+    if board.forecast("speed") is not None:
+        running = tuple(
+            attempt._replace(
+                speed=board.speed_between(attempt.start, now) or 1.0,
+                progress_speed=board.speed_between(attempt.start, attempt.progress_at) or 1.0,
+            )
+            for attempt in running
         )
-        for attempt in view.running
-    )
     startup, told = board.signals.get("startup"), math.inf
     if view.ready is None and startup is not None and startup.track is not None:
         told = startup.track.at(view.requested)

@@ -33,6 +33,8 @@ class Signal:
         """The value that stages last heard of; None if they go by what the pool declares."""
         self.quiet_at = -math.inf
         """When the Events that it has caused no longer count against it."""
+        self.whole_at = -math.inf
+        """For capacity: the last poll by which the pool had machines for all of `maxWorkers`."""
         self._contest: Contest | None = None
         self._restored_error: float | None = None
 
@@ -81,8 +83,6 @@ class Signal:
                 self._accept(event, spec)
         if self.fault is not None:
             self.state = "Held" if now - self.read_at <= HOLD else "Declared"
-        if self.state == "Declared" and self.name == "speed" and self.track is not None:
-            self.track.add(now, 1.0)
         self.polled_at = now
 
     def _accept(self, event: SignalRead, spec: WorkerPoolSpec) -> None:

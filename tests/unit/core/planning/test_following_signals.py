@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from stretto.core import views
+from stretto.core import events, views
 from stretto.core.planning import planner, runtimes
-from stretto.simulator.world import PoolTruth
+from stretto.simulator.world import PoolTruth, WorldSpec
 from tests.unit.core.builders import Run, pool, stage
 from tests.unit.core.signalled import signals
 
@@ -57,6 +57,16 @@ def test_the_stage_finishes_when_prometheus_goes_away():
     assert [d.reason for d in run.trace.decisions].count("SignalLost") == 1
 
 
+@pytest.mark.parametrize("cause", ["lost", "taken off"])
+def test_without_its_signal_a_slow_pool_is_as_slow_as_it_was_measured(cause):
+    truth = {"speedChanges": [{"at": 0, "factor": 0.5}], "signalOutage": [700, 1e6]}
+    run = Run([pool("onprem", 4, signals=signals("speed"))], stage(32), 100, onprem=truth)
+    if cause == "taken off":
+        run.until(690).simulation.reactor.handle(events.PoolSeen(690, pool("onprem", 4)))
+    [pace] = runtimes.estimate(snapshot(run.until(1020 if cause == "lost" else 690))).paces
+    assert pace == pytest.approx(200, rel=0.08)
+
+
 def two_clouds(told, **truth):
     pools = [pool("a", 10, price=1, signals=told), pool("b", 10, price=1.5)]
     return Run(pools, stage(40, deadline="1200s"), 100, a=truth).to_the_end()
@@ -84,6 +94,15 @@ def test_a_stage_says_that_it_waits_for_capacity_and_goes_on_when_there_is_some(
     assert run.until(400).condition("Stalled").reason == "NoCapacity"
     assert run.to_the_end().status.phase == "Succeeded"
     assert len(run.trace.workers) == 2
+
+
+def test_an_urgent_stage_gets_its_share_of_a_pool_that_another_stage_has_filled():
+    machines = {"capacityChanges": [{"at": 0, "workers": 4}]}
+    onprem = pool("onprem", 4, signals=signals("capacity"))
+    run = Run([onprem], stage(100), 50, onprem=machines).until(120)
+    urgent = stage(12, name="urgent", deadline="500s")
+    uid = run.simulation.add(urgent, WorldSpec(member_work=[50.0] * 12))
+    assert run.until(500).simulation.reactor.stages[uid].ending.succeeded
 
 
 def test_a_long_queue_is_not_waited_for_before_renting():
