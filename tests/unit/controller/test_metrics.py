@@ -91,6 +91,15 @@ def test_a_pool_is_failing_until_it_gives_a_worker():
     assert not operator.samples("pool_failing")
 
 
+@pytest.mark.parametrize("asked_again", [True, False])
+def test_a_pool_is_failing_only_as_long_as_it_is_tried(asked_again):
+    script = rented(9, workers=1, terms={"maxWorkers": 3})
+    script.plan({"cloud": 1})
+    script.at(1).gone("cloud-1")
+    script.at(100).plan({"cloud": 1} if asked_again else {})
+    assert bool(Operator(script).samples("pool_failing")) == asked_again
+
+
 def test_a_scrape_changes_nothing():
     operator = Operator(rented(3, workers=2))
     before = pickle.dumps(operator.reactor.stages)

@@ -1,6 +1,7 @@
 """The series that stages and workflows both have: from a status, the core, and a tally."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Final
 
 from stretto.api import units
@@ -23,7 +24,7 @@ FAMILIES: Final = {
     "succeeded_members": Family("gauge", "Members that succeeded, by pool."),
     "workers": Family("gauge", "Workers, ready or not."),
     "workers_by_state": Family("gauge", "Workers by what they are doing."),
-    "pool_failing": Family("gauge", "1 from a pool's failing to give a worker until it gives one."),
+    "pool_failing": Family("gauge", "1 while a pool that failed to give a worker is being tried."),
     "cost": Family("gauge", "The cost so far."),
     "budget": Family("gauge", "The cap on the cost."),
     "confidence": Family("gauge", "The probability with which the deadline is to be met."),
@@ -46,6 +47,8 @@ FAMILIES: Final = {
     "worker_startup_seconds": Family("histogram", "From asking for a worker to its being ready."),
 }
 _WORKER_STATES: Final = ("starting", "busy", "idle", "unreachable", "leaving")
+# After its pause, a pool that is still wanted is asked again within this time.
+_RETRY_SECONDS: Final = 60.0
 
 
 class OwnerSeries:
@@ -70,8 +73,8 @@ class OwnerSeries:
         for use in summary.pools:
             for state in states:
                 self.add("workers_by_state", counts[use.name, state], pool=use.name, state=state)
-        uses = (each for holder in holders if holder.active for each in holder.uses.items())
-        for pool, reason in {pool: u.trouble.reason for pool, u in uses if u.trouble}.items():
+        failing = (each for holder in holders if holder.active for each in _failing(holder, now))
+        for pool, reason in dict(failing).items():
             self.add("pool_failing", 1, pool=pool, reason=reason)
 
     def add_stored(self, summary: Status) -> None:
@@ -129,6 +132,14 @@ class OwnerSeries:
             self.add("cost", use.cost, pool=use.name)
         self.add("start_timestamp_seconds", _timestamp(summary.start_time))
         self.add("completion_timestamp_seconds", _timestamp(summary.completion_time))
+
+
+def _failing(holder: Stage, now: float) -> Iterator[tuple[str, str]]:
+    """Pools and reasons. One that is not asked again has no chance to show that it is well."""
+    asked = {w.pool for w in holder.workers.values() if w.ready is None}
+    for pool, use in holder.uses.items():
+        if use.trouble and (pool in asked or now < use.avoid_until + _RETRY_SECONDS):
+            yield pool, use.trouble.reason
 
 
 def _timestamp(text: str | None) -> float | None:
