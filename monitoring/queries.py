@@ -31,6 +31,14 @@ class Series:
         by = ", ".join([*self.identity, *labels])
         return f"max by ({by}) (last_over_time({self.raw(name)}[$__range]))"
 
+    def final(self, name: str, *labels: str) -> str:
+        """Like `last`, but nothing of an earlier stage or workflow that had the same name."""
+        raw, identity = self.raw(name), ", ".join(self.identity)
+        seen = f"max_over_time(timestamp({raw})[$__range:1m])"
+        ours = f"{seen} >= on ({identity}) group_left () {self.each('start_timestamp_seconds')}"
+        gone = f"last_over_time({raw}[$__range]) and {ours}"
+        return f"max by ({', '.join([identity, *labels])}) ({raw} or ({gone}))"
+
 
 def of(noun: str, selector: str) -> Series:
     """`noun` is `stage` or `workflow`."""

@@ -101,13 +101,13 @@ class Story:
                 "Idle paid time",
                 "How long priced workers were ready and not used. Each counts once it has ended.",
                 "{{pool}}",
-                self.series.last("idle_paid_seconds_total", "pool"),
+                self.series.final("idle_paid_seconds_total", "pool"),
                 "s",
             ),
         ]
 
     def causes(self, members: Panel) -> list[Panel]:
-        each, last = self.series.each, self.series.last
+        each, final = self.series.each, self.series.final
         conditions = each("condition", "condition", "reason")
         return [
             graph(
@@ -144,13 +144,13 @@ class Story:
                 "Failures",
                 "Of members, whether or not a retry was left.",
                 "{{reason}} on {{pool}}",
-                last("failures_total", "pool", "reason"),
+                final("failures_total", "pool", "reason"),
             ),
             bars(
                 "Preemptions",
                 "Workers that were lost after they had become ready.",
                 "{{pool}}",
-                last("preemptions_total", "pool"),
+                final("preemptions_total", "pool"),
             ),
             self._durations("Members' runtimes", "member_runtime_seconds"),
             self._durations("Workers' start-up times", "worker_startup_seconds"),
