@@ -1,8 +1,9 @@
 """CEL, for `when` and `until`."""
 
+import math
 import re
 from collections.abc import Mapping
-from typing import Final
+from typing import Final, NamedTuple
 
 from stretto.parameters import names
 
@@ -10,12 +11,17 @@ CYCLE: Final = "cycleIndex"
 
 # The library has no limit on an evaluation's cost, so loops are limited before it starts.
 _MOST_LOOPS: Final = 4
+# Each `map` can multiply the size of what the one before has made.
+_MOST_GROWTH: Final = 64
+# Some loops copy a whole list at every turn, and the operator waits. This many take some seconds.
+_MOST_COPIES: Final = 20_000_000
+_WAY_OUT: Final = "Let a step work it out, and read its summary"
 _STRING: Final = re.compile(
     r"""//[^\n]*|[rR](?:\"\"\".*?\"\"\"|'''.*?'''|"[^"]*"|'[^']*')"""
     r"""|\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'""",
     re.DOTALL,
 )
-_BRACKET: Final = re.compile(r"\.\s*(?:all|exists|exists_?[oO]ne|map|filter)\s*\(\s*(\w+)?|[()]")
+_BRACKET: Final = re.compile(r"\.\s*(all|exists|exists_?[oO]ne|map|filter)\s*\(\s*(\w*)|[()]")
 _FUNCTIONS: Final = (
     *("size", "int", "uint", "double", "string", "bytes", "bool", "dyn", "type"),
     *("contains", "startsWith", "endsWith", "matches", "duration", "timestamp"),
@@ -25,6 +31,21 @@ _TYPES: Final = {"int", "uint", "double", "string", "bytes", "bool", "list", "ma
 
 class ExpressionError(ValueError):
     pass
+
+
+class _Loop(NamedTuple):
+    kind: str
+    variable: str
+    body: str
+
+    @property
+    def growth(self) -> int:
+        mentions = re.findall(r"(?<![\w.])\w+", self.body).count(self.variable)
+        return max(mentions, 1) if self.kind == "map" else 1
+
+    @property
+    def copies(self) -> bool:
+        return self.kind in ("map", "filter") or "summaries" in self.body
 
 
 def identifier(name: str) -> str:
@@ -46,29 +67,13 @@ class Expression:
             cause = f"{found[2][:200]}, at character {found[1]}" if found else str(error)[-200:]
             way_out = " Give that step another name." * ("reserved identifier" in cause)
             raise ExpressionError(f"This is not valid CEL: {cause}.{way_out}") from None
-        self.variables = sorted(set(self._program.variables()) - self._bound() - _TYPES)
+        self._loops = _loops(self.code)
+        bound = {loop.variable for loop in self._loops}
+        self.variables = sorted(set(self._program.variables()) - bound - _TYPES)
         for function in filter(str.isalnum, self._program.functions()):
             if function not in _FUNCTIONS and not function.startswith("get"):
                 hint = names.hint(function, _FUNCTIONS)
                 raise ExpressionError(f'CEL has no function "{function}". {hint}')
-
-    def _bound(self) -> set[str]:
-        """The variables of `all`, `exists`, `map` and `filter`."""
-        bound: list[str] = []
-        opened: list[bool] = []
-        for bracket in _BRACKET.finditer(self.code):
-            if bracket[0] == ")":
-                del opened[-1:]
-                continue
-            if loop := bracket[0] != "(":
-                bound.append(bracket[1])
-            if loop and (any(opened) or len(bound) > _MOST_LOOPS):
-                raise ExpressionError(
-                    f"An expression may use all, exists, map and filter {_MOST_LOOPS} times, and "
-                    "not inside each other. Let a step work it out, and read its summary."
-                )
-            opened.append(loop)
-        return set(bound)
 
     def selections(self, variable: str) -> list[list[str]]:
         """The fields that follow each mention of a variable: `a.b.c` gives `b` and `c`."""
@@ -79,6 +84,14 @@ class Expression:
 
     def holds(self, values: Mapping[str, object]) -> bool:
         """Raises ExpressionError."""
+        if copying := sum(loop.copies for loop in self._loops):
+            longest, count = _measure(dict(values))
+            if copying * longest * count > _MOST_COPIES:
+                raise ExpressionError(
+                    f"it would take too long over a list of {longest:,}: for each loop with map, "
+                    "filter or summaries inside, that length times the values read "
+                    f"({count:,}) counts against a limit of {_MOST_COPIES:,}. {_WAY_OUT}"
+                )
         try:
             result = self._program.execute(dict(values))
         except KeyError as error:
@@ -90,3 +103,40 @@ class Expression:
         if not isinstance(result, bool):
             raise ExpressionError(f"it gives {str(result)[:100]}, and must give true or false")
         return result
+
+
+def _loops(code: str) -> list[_Loop]:
+    """Raises ExpressionError."""
+    found: list[_Loop] = []
+    opened: list[re.Match[str]] = []
+    nested = False
+    for bracket in _BRACKET.finditer(code):
+        if bracket[0] != ")":
+            nested |= bool(bracket[1]) and any(each[1] for each in opened)
+            opened.append(bracket)
+        elif opened and (start := opened.pop())[1]:
+            found.append(_Loop(start[1], start[2], code[start.end() : bracket.start()]))
+    if nested or len(found) > _MOST_LOOPS:
+        raise ExpressionError(
+            f"An expression may use all, exists, map and filter {_MOST_LOOPS} times, and not "
+            f"inside each other. {_WAY_OUT}."
+        )
+    if (growth := math.prod(loop.growth for loop in found)) > _MOST_GROWTH:
+        raise ExpressionError(
+            f"Its uses of map could make a value {growth:,} times as large, and the limit is "
+            f"{_MOST_GROWTH}. {_WAY_OUT}."
+        )
+    return found
+
+
+def _measure(value: object) -> tuple[int, int]:
+    """The length of its longest list, and how many values it holds."""
+    longest, count, rest = 0, 0, [value]
+    while rest:
+        count += 1
+        if isinstance(each := rest.pop(), dict):
+            rest += each.values()
+        elif isinstance(each, list):
+            longest = max(longest, len(each))
+            rest += each
+    return longest, count
