@@ -34,6 +34,8 @@ from stretto.parameters.table import Table
 
 FORMAT = 3
 _CHUNK_RECORDS = 500
+# A head names at most so many chunks. Then the list becomes a chunk too, which heads the next list.
+_CHUNKS_NAMED = 1000
 # Of summaries, or of a table's rows. An object has room for several times as much.
 _CHUNK_CHARACTERS = 150_000
 _KINDS: dict[str, Any] = {
@@ -118,8 +120,12 @@ def draft(uid: str, journal: Journal, table: list[LedgerSpec], share: float) -> 
     """`share` is how much of an object its newest records may take."""
     *full, rest = _batches(journal.tail, share)
     sealed = [pack(_rows(batch)) for batch in full]
+    named = journal.chunks + list(map(_digest, sealed))
+    if len(named) > share * _CHUNKS_NAMED:
+        sealed.append(pack({"chunks": named}))
+        named = [_digest(sealed[-1])]
     head = {
-        "chunks": journal.chunks + list(map(_digest, sealed)),
+        "chunks": named,
         "table": journal.table or list(map(_digest, table)),
         "records": _rows(rest),
     }
@@ -175,8 +181,13 @@ class Stored:
         return [_record(row) for row in self.head["records"]]
 
     def records(self) -> Iterator[Record]:
-        for digest in self.head["chunks"]:
-            yield from map(_record, self._unpack(chunk_name(self._uid, digest)))
+        unread = self.head["chunks"][::-1]
+        while unread:
+            chunk = self._unpack(chunk_name(self._uid, unread.pop()))
+            if isinstance(chunk, dict):
+                unread += reversed(chunk["chunks"])
+            else:
+                yield from map(_record, chunk)
         yield from self.tail()
 
     def workers(self) -> list[Worker]:
