@@ -28,7 +28,7 @@ def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
         retries.reschedule(stage)
     if stage.spec.template.memory != before.template.memory:
         workers.repack(stage)
-    if stage.spec.pools != before.pools and stage.workers_requested:
+    if stage.spec.pools != before.pools and endings.begun(stage):
         for problem in endings.problems(stage):
             stage.announce(now, problem.reason, problem.message, warning=True)
     budget = stage.spec.budget

@@ -37,9 +37,14 @@ def problems(stage: Stage) -> list[admission.Problem]:
     return admission.problems(stage.spec, pools, closed)
 
 
+def begun(stage: Stage) -> bool:
+    """A step has from the first, as its workflow was admitted as a whole."""
+    return stage.workers_requested > 0 or stage.bench is not None
+
+
 def admitted(stage: Stage) -> bool:
     """Once it has begun, a stage carries on with whichever of its pools are left."""
-    return stage.workers_requested > 0 or not problems(stage)
+    return begun(stage) or not problems(stage)
 
 
 def conclude(stage: Stage, now: float) -> None:
