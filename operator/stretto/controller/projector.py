@@ -166,9 +166,9 @@ class Projector:
             oldest_first = sorted(runs, key=lambda uid: int(uid.rpartition("-")[2]))
             # A run that is under way does not count: after a restart, CEL reads the one before.
             over = [uid for uid in oldest_first if uid not in workflow.steps]
-            for uid in over[: -workflow.spec.keep_cycles]:
-                if uid in self._writer.heads:
-                    # A restart would still look for its chunks.
+            for index, uid in enumerate(over[: -workflow.spec.keep_cycles]):
+                if uid in self._writer.heads or over[index + 1] in self._writer.heads:
+                    # A restart would still look for its chunks, or take it for the latest run.
                     await self._writer.flush()
                 path = STAGES.path(self._namespace, runs[uid])
                 if stage := await self._client.find(path):
