@@ -54,5 +54,9 @@ def test_the_promises_hold_through_restarts_at_any_moment(seed):
     elif final.phase == "Failed":
         assert workflow.ending.reason in ("MembersFailed", "MembersLost")
         assert workflow.rerun == 2
+    elif world.real_plans:
+        # A real plan starts no member that the rest of the budget would not finish.
+        assert workflow.spec.budget is not None
+        assert status.budget_exhausted(workflow)
     else:
         assert workflow.spare_budget < 30
