@@ -22,9 +22,13 @@ def retire(stage: Stage, worker: Worker, now: float, why: str | None = None) -> 
 
 def take(stage: Stage, request: Request, now: float) -> bool:
     """In place of asking for a worker."""
-    worker = next((each for each in _on_bench(stage) if each.pool == request.pool), None)
+    waiting = [each for each in _on_bench(stage) if each.pool == request.pool]
+    worker = next((each for each in waiting if _affords(stage, each, now)), None)
     if worker is not None:
         _give(stage, worker, request.lease, now)
+    elif waiting and stage.bench is not None:
+        # It makes room for a new one, with a shorter grant.
+        workers.release(stage.bench, waiting[0], now)
     return worker is not None
 
 
@@ -33,12 +37,23 @@ def take_enough(stage: Stage, now: float) -> None:
     kept = (w for w in stage.workers.values() if w.released is None)
     wanted = min(stage.waiting, stage.spec.max_running or math.inf)
     wanted -= sum(worker.slots - len(worker.running) for worker in kept)
+    choice = len(views.usable_pools(stage)) > 1
     for worker in _on_bench(stage):
-        if wanted > 0 and (worker.tariff.free or views.may_rent(stage)):
+        if wanted > 0 and _affords(stage, worker, now):
             _give(stage, worker, Lease(), now)
             wanted -= worker.slots
-            if not worker.tariff.free:
+            # The longest members go first, and only a plan can keep them from a slow pool.
+            if not worker.tariff.free or (choice and stage.plan.made == -math.inf):
                 worker.measured_at = now
+
+
+def _affords(stage: Stage, worker: Worker, now: float) -> bool:
+    """A grant cannot be taken back, so what is left of it has to fit in the step's own budget."""
+    if worker.tariff.free or worker.granted is None:
+        return True
+    spent = worker.carried + (0 if worker.ready is None else worker.cost(now))
+    promised, budget = worker.cost_of(worker.granted) - spent, stage.spec.budget
+    return views.may_rent(stage) and (budget is None or stage.committed + promised <= budget)
 
 
 def _is_sound(worker: Worker) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from stretto.core import events
 from tests.unit.core.workflow.flows import Flow, cloud, free, group, loop, step, workflow
 
 QUICK = {"startup": "0.1s"}
@@ -108,6 +109,34 @@ def test_a_budget_below_what_is_spent_stops_the_spending_with_a_warning():
     flow = Flow(resource, [cloud(**QUICK)], a=2).edit(1, budget=1).until(100)
     assert flow.said("BudgetLowered")
     assert (flow.status.workers, flow.attempts("b")) == (0, [])
+
+
+@pytest.mark.parametrize(("budget", "phase"), [(0, "Running"), (30, "Succeeded")])
+def test_a_steps_own_budget_holds_when_a_paid_worker_is_waiting_for_it(budget, phase):
+    steps = step("a"), step("b", after=["a"], budget=budget)
+    flow = Flow(workflow(*steps, budget=5000), [cloud(1, **QUICK)], a=1, b=2).until(1000)
+    assert (flow.status.phase, flow.status.workers) == (phase, 0)
+    assert flow.status.steps[1].cost <= budget
+
+
+def test_a_steps_own_budget_stops_a_member_that_would_run_on_a_longer_grant():
+    steps = step("a"), step("b", after=["a"], budget=30)
+    flow = Flow(workflow(*steps, budget=5000), [cloud(1, **QUICK)], a=1, b=60).until(100)
+    assert 0 < flow.status.steps[1].cost <= 30
+
+
+def test_later_steps_carry_on_with_the_pools_that_are_left():
+    steps = step("a"), step("b", image="other", after=["a"])
+    flow = Flow(workflow(*steps, pools=["free", "cloud"]), [free(**QUICK), cloud()], a=8).until(1)
+    flow.simulation.schedule(events.PoolRemoved(1, "cloud"))
+    assert flow.to_the_end().status.phase == "Succeeded"
+
+
+def test_a_step_that_no_pool_is_left_for_says_so_and_waits_for_an_edit():
+    flow = Flow(chain(), [free(**QUICK)], a=8).edit(1, amendments={"b": {"memory": "9Ti"}})
+    assert flow.until(100).status.phase == "Running"
+    assert "b: No WorkerPool" in flow.condition("Stalled").message
+    assert flow.edit(100, amendments={}).to_the_end().status.phase == "Succeeded"
 
 
 @pytest.mark.parametrize(("late", "phase"), [("Continue", "Succeeded"), ("Fail", "Failed")])
