@@ -102,6 +102,8 @@ class Stage:
         self.workers_requested = 0
         self.bench: Stage | None = None
         """In a workflow: where it finds workers, and leaves them."""
+        self.earlier: tuple[float, ...] = ()
+        """In a workflow: how far members strayed from what was typical, in its earlier runs."""
         self.idle: dict[str, Worker] = {}  # those with a free slot
         self.awaited: set[str] = set()  # those yet to reconnect after a restart
         self.let_go: Counter[tuple[str, str]] = Counter()  # by pool and cause, not yet announced

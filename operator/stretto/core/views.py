@@ -59,6 +59,8 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         pools=tuple(_pool_view(stage, name, now, others) for name in names),
         workers=tuple(_worker_view(worker, names.index(worker.pool), now) for worker in kept),
         margin=stage.plan.margin,
+        earlier=stage.earlier,
+        takes_turns=stage.bench is not None,
     )
     return informed(plain, stage.pools)
 

@@ -102,11 +102,15 @@ class Beliefs:
 
     def wary_paces(self, target: float) -> Floats:
         """With no time left to measure a pool, no member is risked on its being as fast as it
-        looks."""
+        looks; unless the other pools could not do without it."""
         paces = self.runtimes.paces
         windows = target - np.array([arrivals.ready(self.now) for arrivals in self.arrivals])
         doubt = np.maximum(self.runtimes.relative_doubt - 0.1, 0)
-        return np.where(windows < 3 * self.member_work * paces, paces * np.exp(2 * doubt), paces)
+        risky = (windows < 3 * self.member_work * paces) & (doubt > 0)
+        slots = np.array([pool.limit * pool.slots for pool in self.snapshot.pools])
+        if (slots * np.maximum(windows, 0) / paces)[~risky].sum() < self.runtimes.queued_work:
+            return paces
+        return np.where(risky, paces * np.exp(2 * doubt), paces)
 
     def efficiency(self, pool: int) -> float:
         """The share of a worker's time that goes neither on lost work nor on replacing it."""

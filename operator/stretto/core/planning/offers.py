@@ -75,7 +75,7 @@ def offers(beliefs: Beliefs, target: float, overhang: float, delay: float = 0.0)
     Priced workers are requested no sooner than `delay` from now.
     """
     snapshot, found = beliefs.snapshot, []
-    safe = any(pool.limit and not pool.preemptible for pool in snapshot.pools)
+    safe = not snapshot.even_odds and any(p.limit and not p.preemptible for p in snapshot.pools)
     terms = [_Terms(beliefs, i, target, overhang, safe) for i in range(len(snapshot.pools))]
     held, spare_slots = [0] * len(terms), [0] * len(terms)
     for worker, free_at in zip(snapshot.workers, beliefs.free_at, strict=True):

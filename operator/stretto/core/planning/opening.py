@@ -43,7 +43,7 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
 
     coming = any(w.ready is not None or not arrivals[w.pool].overdue for w in snapshot.workers)
     coming |= any(not arrivals[i].overdue and snapshot.pools[i].name in reasons for i in free)
-    patient = snapshot.deadline is None and snapshot.objective != "Fastest"
+    patient = _is_patient(snapshot)
     waiting_is_free = patient and any(pool.tariff.free and pool.later for pool in snapshot.pools)
     priced = [i for i in priced if not held[i]]
     if priced and (not coming or _too_slow(snapshot, arrivals)) and not waiting_is_free:
@@ -64,6 +64,13 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
         leases={worker.name: Lease() for worker in snapshot.workers},
         obstacle=None if requests or snapshot.workers else obstacles.nothing_to_be_had(snapshot),
     )
+
+
+def _is_patient(snapshot: Snapshot) -> bool:
+    if snapshot.objective == "Fastest" or snapshot.deadline is None:
+        return snapshot.objective != "Fastest"
+    early = snapshot.time - snapshot.started < (snapshot.deadline - snapshot.started) / 4
+    return snapshot.takes_turns and early
 
 
 def _too_slow(snapshot: Snapshot, arrivals: list[Arrivals]) -> bool:

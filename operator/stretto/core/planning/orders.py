@@ -110,6 +110,14 @@ def leases(course: Course, review_at: float) -> dict[str, Lease]:
             if headroom and shift.lease.last_start < review_at:
                 found[shift.offer.worker.name] = Lease(review_at + offer.member / 10)
 
+    # When it is touch and go, plans swing between pools. Asking again would start the wait anew.
+    funded = 2 * course.schedule.purchase.cost < course.market.budget
+    if course.strained and snapshot.deadline is not None and funded:
+        coming = [w for w in snapshot.workers if w.ready is None]
+        for worker in coming[: len(snapshot.waiting)]:
+            if found[worker.name] is _UNWANTED and not beliefs.arrivals[worker.pool].overdue:
+                found[worker.name] = Lease()
+
     # A worker that is there to measure its pool stays until it has.
     for index, worker in {w.pool: w for w in reversed(snapshot.workers)}.items():
         view = snapshot.pools[index]

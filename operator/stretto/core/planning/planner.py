@@ -10,7 +10,7 @@ from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.beliefs import Beliefs
 from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
-from stretto.core.planning.plan import Order, Outlook, Pace, Plan
+from stretto.core.planning.plan import Lease, Order, Outlook, Pace, Plan
 from stretto.core.planning.reasons import reasons
 from stretto.core.planning.snapshot import Snapshot
 from stretto.core.planning.steering import Course, even_market, steer
@@ -73,14 +73,17 @@ def _plan(snapshot: Snapshot) -> Plan:
         return made
     finish_by = course.schedule.finish_by
     if not asked and all(w.ready is not None and not w.running for w in snapshot.workers):
-        # There is nothing faster to leave a member to.
-        finish_by = [math.inf] * len(finish_by)
-    paces = np.array([estimates.paces, course.market.wary_paces, finish_by]).T.tolist()
+        # Nothing faster is coming, so the best of those that stay must take any member.
+        paces = estimates.paces
+        staying = (w.pool for w in snapshot.workers if made.leases[w.name] == Lease())
+        best = min((paces[pool] for pool in staying), default=math.inf)
+        finish_by = [math.inf if p <= best else by for p, by in zip(paces, finish_by, strict=True)]
+    rows = np.array([estimates.paces, course.market.wary_paces, finish_by]).T.tolist()
     compared = estimates.finished.any() and len(estimates.fit.benchmarked)
     return replace(
         made,
         order=estimates.order,
-        paces={pool.name: Pace(*row) for pool, row in zip(snapshot.pools, paces, strict=True)},
+        paces={pool.name: Pace(*row) for pool, row in zip(snapshot.pools, rows, strict=True)},
         runtimes=estimates.lessons(snapshot),
         benchmark_excess=math.exp(estimates.fit.bias) if compared else None,
     )

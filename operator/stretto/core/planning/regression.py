@@ -33,7 +33,8 @@ _BIAS_SPREAD, _BENCHMARK_ERROR = 0.2, 0.15
 _RERUN_SPREAD = 0.05  # between two runs of the same thing
 _NEW_STAGE_SPREAD, _SAME_PROGRAM_SPREAD, _OTHER_PROGRAM_SPREAD = 0.25, 0.1, 0.25
 _VAGUE = 10.0
-_PRIOR_COUNT = 2
+_PRIOR_COUNT, _MOST_EARLIER = 2, 30
+_NEXT_CYCLE_SPREAD = 0.15
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ class _Model:
         self.prior_sigma = _WEIGHTED_SPREAD if weighted else _MEMBER_SPREAD
         if self.own_history:
             self.prior_sigma = max(max(s.sigma for s in self.history.values()), _RERUN_SPREAD)
+        self.earlier = min(len(snapshot.earlier), _MOST_EARLIER) if self.own_history else 0
+        if self.earlier:
+            self.prior_sigma = max(float(np.std(snapshot.earlier)), _RERUN_SPREAD)
         self.sigma, self.error, self.bias_spread = self.prior_sigma, _BENCHMARK_ERROR, _VAGUE
 
         # A member's first benchmark is set against its whole run, and later ones against the first.
@@ -150,7 +154,8 @@ class _Model:
         # What this stage shows of itself soon outweighs what the last one did.
         fresh = self.own_history and (self.evidence.kind == Kind.WHOLE).sum() < 3
         spreads = [_POOL_SPREAD] * n + [changes.SIZE] * n
-        spreads += [self.bias_spread, _NEW_STAGE_SPREAD if fresh else _VAGUE]
+        shift = _NEXT_CYCLE_SPREAD if self.earlier else _NEW_STAGE_SPREAD if fresh else _VAGUE
+        spreads += [self.bias_spread, shift]
         spreads += [_SLOPE_SPREAD] + [_BEND_SPREAD] * len(self.bends)
         covariance = np.diag(np.square(spreads))
         covariance[:n, :n] += _VAGUE**2 + _CORE_SCALING_SPREAD**2 * np.outer(cores, cores)
@@ -210,10 +215,11 @@ class _Model:
         self.working[bound] = fitted[bound] + scale * hazard / self.weight[bound]
         squares = (y - fitted) ** 2 + leverage
         whole, telling = self.evidence.kind == Kind.WHOLE, (z > -1) & ~self.foretold[bound]
-        total = _PRIOR_COUNT * self.prior_sigma**2 + squares[whole].sum()
+        believed = _PRIOR_COUNT + self.earlier
+        total = believed * self.prior_sigma**2 + squares[whole].sum()
         total += squares[self.alone].sum() * self.sigma**2 / (self.sigma**2 + self.error**2)
         total += self.sigma**2 * (1 + z * hazard)[telling].sum()
-        count = _PRIOR_COUNT + whole.sum() + self.alone.sum() + telling.sum()
+        count = believed + whole.sum() + self.alone.sum() + telling.sum()
         self.sigma = math.sqrt(total / count)
         # A benchmark that is mostly start-up says little about its member.
         prior_error = max(_BENCHMARK_ERROR, min(abs(self.theta[self.bias]), 1.0) / 2)

@@ -36,7 +36,8 @@ class Runtimes:
         """False while all that is known is a lower bound."""
         self.fit = fit = regression.fit(snapshot, found)
         self.finished = np.bincount(found.pool[found.kind == Kind.WHOLE], None, len(snapshot.pools))
-        self.shape = Shape.fit(fit.deviations, fit.whole, fit.sigma)
+        whole = np.concatenate([fit.whole, np.ones(len(snapshot.earlier), dtype=bool)])
+        self.shape = Shape.fit(np.concatenate([fit.deviations, snapshot.earlier]), whole, fit.sigma)
 
         # The share of a member's deviation that its benchmark reveals.
         self.told = told = fit.sigma**2 / (fit.sigma**2 + fit.benchmark_error**2)
@@ -52,7 +53,7 @@ class Runtimes:
         self.speeds = np.array([pool.speed for pool in snapshot.pools])
         self.paces: Floats = np.exp(fit.log_paces) / self.speeds
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
-        skew = max(self.shape.variation - fit.sigma**2, 0) / (fit.whole.sum() + 2)
+        skew = max(self.shape.variation - fit.sigma**2, 0) / (whole.sum() + 2)
         self.covariance: Floats = fit.covariance + min(skew, 0.25) + _DRIFT**2
         errors = np.array([pool.errors.get("speed", 0.0) for pool in snapshot.pools])
         self.signal_variances: Floats = (_LASTING * errors) ** 2

@@ -109,6 +109,15 @@ class Snapshot:
     pools: tuple[PoolView, ...]
     workers: tuple[WorkerView, ...] = ()
     margin: float = 0.0
+    # From a step's earlier runs: the logarithms of members' times over what was typical of them.
+    earlier: tuple[float, ...] = ()
+    # Whether free workers that others hold may be its own workflow's, and so soon come its way.
+    takes_turns: bool = False
+
+    @property
+    def even_odds(self) -> bool:
+        """Whether being as often late as early will do, so that nothing is spent on caution."""
+        return self.confidence <= 0.5
 
     @property
     def last_activity(self) -> float:

@@ -22,6 +22,9 @@ _SAFETY_WORTH, _PROMISE_WORTH = 0.05, 0.5
 _LATE_SLACK = 1.1
 # Unless it is the budget that holds the stage back, of which this share is then planned.
 _SPENT = 0.7
+# A member that runs is counted on to hold the end up only as long as it does in all but this share
+# of futures: its tail is a guess, and time that is given up cannot be bought back.
+_SURELY_RUNNING = 0.05
 # With no hurry, this much more than the least cost is paid for finishing sooner.
 _THRIFT = 1.05
 # How many margins one plan tries; and from how many members for each slot two are enough.
@@ -63,7 +66,7 @@ def steer(beliefs: Beliefs) -> Course:
         if not market.buy(market.need).shortfall:
             if not beliefs.runtimes.firm:
                 return _Search(market, rollouts).course(0.0)
-            overhang = max(beliefs.last_high, beliefs.last_work) / 2
+            overhang = max(0.0 if snapshot.even_odds else beliefs.last_high, beliefs.last_work) / 2
             aim = deadline - min(beliefs.reserve, (deadline - beliefs.now) / 4)
             careful = Market(beliefs, aim, overhang)
             # At the very end there may be only just the time for one more worker.
@@ -85,7 +88,8 @@ def _unsteered(beliefs: Beliefs) -> tuple[Market, Purchase]:
     latest = max([now, *beliefs.free_at]) - now + max(startups)
     latest += 2 * (beliefs.runtimes.queued_work + longest) * slowest + 1
     # Nothing is gained by running the others faster than the longest member can end.
-    earliest = max(longest * float(paces.min()), float(np.median(beliefs.running_end)) - now, 1e-3)
+    running = float(np.quantile(beliefs.running_end, _SURELY_RUNNING)) - now
+    earliest = max(longest * float(paces.min()), running, 1e-3)
 
     def buy(span: float, budget: float | None = None) -> tuple[Market, Purchase]:
         market = even_market(beliefs, now + span, budget)

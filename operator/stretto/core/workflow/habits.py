@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stretto.core.members import State
 from stretto.core.planning import evidence
 from stretto.core.planning.plan import Floats, Order
 from stretto.core.workflow.holders import Step
@@ -18,6 +19,7 @@ _FEWEST, _MOST = 8, 1000
 _ASSUMED = 0.5
 _NEWEST_WEIGHT = 0.5
 _NEGLIGIBLE = 0.03
+_REMEMBERED = 100
 
 
 class Habits(NamedTuple):
@@ -25,6 +27,8 @@ class Habits(NamedTuple):
     # By member: the logarithm of its time over the others', averaged over the runs.
     deviations: Floats
     recurring: float
+    # The deviations that were not foreseen, of the newest members.
+    surprises: tuple[float, ...]
 
 
 def learn(step: Step, before: Habits | None) -> Habits | None:
@@ -34,11 +38,14 @@ def learn(step: Step, before: Habits | None) -> Habits | None:
     before = before if _fit(before, step) else None
     expected: Floats = before.deviations if before else np.zeros(size)
     latest = _deviations(step, expected)
+    surprises = latest - np.log(step.members.weights)
+    surprises = (surprises - surprises.mean())[step.members.having(State.SUCCEEDED)]
     if before is None:
-        return Habits(step.run.ensemble, latest, _ASSUMED)
+        return Habits(step.run.ensemble, latest, _ASSUMED, tuple(surprises.tolist()))
     slope = np.clip(float(expected @ latest) / max(float(expected @ expected), 1e-9), 0, 1)
     averaged: Floats = expected + _NEWEST_WEIGHT * (latest - expected)
-    return Habits(before.ensemble, averaged, float(slope))
+    newest = (*before.surprises, *surprises.tolist())[-max(_REMEMBERED, size) :]
+    return Habits(before.ensemble, averaged, float(slope), newest)
 
 
 def _deviations(step: Step, expected: Floats) -> Floats:
@@ -56,6 +63,7 @@ def _deviations(step: Step, expected: Floats) -> Floats:
 def apply(habits: Habits | None, step: Step) -> None:
     """They serve as the weights that the user did not give."""
     if habits is not None and _fit(habits, step):
+        step.earlier = habits.surprises
         logs = habits.recurring * habits.deviations
         if logs.std() > _NEGLIGIBLE:
             step.members.weights = np.exp(logs)

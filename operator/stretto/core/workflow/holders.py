@@ -215,7 +215,7 @@ class Bench(Holder):
         self.members.set(0, State.BLOCKED)
         self.demands: list[Demand] = []
         self.prepared: dict[tuple[Node, str], int] = {}
-        """For which run of a step workers were last asked of a pool, so that it is done once."""
+        """How many runs had begun when a pool was last asked ahead for a step: once for each."""
 
     @property
     def store_path(self) -> str:

@@ -4,6 +4,8 @@ import math
 import statistics
 from dataclasses import replace
 
+import numpy as np
+
 from stretto.api.pool import Spread
 from stretto.core.billing import Tariff
 from stretto.core.planning.plan import Plan
@@ -49,16 +51,26 @@ def of_running(step: Step, before: Lesson | None) -> Lesson | None:
         return before
     work = float(plan.order.mean[chosen].mean())
     sigmas = [spread.sigma for spread in plan.runtimes.values()]
-    sigma = max(sigmas, default=before.sigma if before else USUAL_SIGMA)
-    seconds = {name: pace.likely * work for name, pace in plan.paces.items()}
-    return Lesson(seconds, sigma, before.rented if before else None)
+    sigma = before.sigma if before else USUAL_SIGMA
+    if sigmas:
+        sigma = math.hypot(max(sigmas), float(np.log(plan.order.mean[chosen]).std()))
+    seconds = {name: pace.likely * work * _speed(step, name) for name, pace in plan.paces.items()}
+    return before._replace(seconds=seconds, sigma=sigma) if before else Lesson(seconds, sigma)
+
+
+def _speed(step: Step, name: str) -> float:
+    pool = step.pools.get(name)
+    return (pool.signals.forecast("speed") if pool else None) or 1.0
 
 
 def of_finished(step: Step, before: Lesson | None) -> Lesson | None:
+    # A slow pool is given the short members, and must not seem fast for it.
+    work = step.members.weights / step.members.weights[step.members.chosen].mean()
+    whole = {name: [t for t in use.timings if t.whole] for name, use in step.uses.items()}
     timed = {
-        name: times
-        for name, use in step.uses.items()
-        if (times := [max(timing.seconds, 1e-3) for timing in use.timings if timing.whole])
+        name: [max(t.normal_seconds, 1e-3) / float(work[t.member]) for t in timings]
+        for name, timings in whole.items()
+        if timings
     }
     if not timed:
         return before
@@ -72,7 +84,12 @@ def of_finished(step: Step, before: Lesson | None) -> Lesson | None:
     freedom = len(deviations) - len(timed)
     prior = before.sigma if before else USUAL_SIGMA
     sigma = math.sqrt((sum(d**2 for d in deviations) + 2 * prior**2) / (freedom + 2))
+    sigma = math.hypot(sigma, float(np.log(work[step.members.chosen]).std()))
+    peak = max(t.normal_seconds / seconds[name] for name in timed for t in whole[name])
+    if before and before.peak > 1:
+        peak = (peak + before.peak) / 2
     priced = [
         n for n in timed if n in step.pools and not Tariff.of(step.pools[n].resource.spec).free
     ]
-    return Lesson(seconds, sigma, max(priced, key=lambda name: len(timed[name]), default=None))
+    rented = max(priced, key=lambda name: len(timed[name]), default=None)
+    return Lesson(seconds, sigma, rented, float(peak))

@@ -49,6 +49,7 @@ class Load:
     # The cheapest first.
     priced: tuple[Supply, ...]
     known: bool
+    peak: float
 
     @cached_property
     def narrow(self) -> bool:
@@ -115,7 +116,8 @@ class Load:
             seats, rate = seats + taken, rate + taken / supply.seconds
         if not rate:
             return NEVER
-        return _TURNOVER + (seats * self._longest(seats) + max(self.members - seats, 0)) / rate
+        even = (seats * self._longest(seats) + max(self.members - seats, 0)) / rate
+        return _TURNOVER + max(even, self.peak * seats / rate)
 
     def _longest(self, count: float) -> float:
         """The longest of so many members, over their mean."""
@@ -153,6 +155,7 @@ def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -
         if lesson and measured:
             ratio = (fits[measured].cores / cores) ** _CORES_EXPONENT
             seconds = lesson.seconds.get(name, lesson.seconds[measured] * ratio)
+        seconds /= pool.signals.forecast("speed") or 1.0
         tariff = Tariff.of(offered)
         if not tariff.free:
             tariff = tariff._replace(per_hour=pool.signals.reading("price") or tariff.per_hour)
@@ -163,7 +166,8 @@ def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -
     priced = sorted((s for s in supplies if may_rent and not s.tariff.free), key=lambda s: s.price)
     free = tuple(supply for supply in supplies if supply.tariff.free)
     sigma, seats = lesson.sigma if lesson else USUAL_SIGMA, spec.max_running or math.inf
-    return Load(_members(workflow, node), sigma, seats, free, tuple(priced), measured is not None)
+    known, peak = measured is not None, lesson.peak if lesson else 1.0
+    return Load(_members(workflow, node), sigma, seats, free, tuple(priced), known, peak)
 
 
 def _obtainable(workflow: Workflow, name: str) -> int:

@@ -34,7 +34,10 @@ class Course:
         self.runs = {node: count for node, count in schedule.runs_ahead(workflow).items() if count}
         self.steps = {node: s for node, s in workflow.running.items() if s.ending is None}
         self.loads = loads.loads(workflow, list(self.runs | dict.fromkeys(self.steps, 0)))
-        self.left = {n: replace(self.loads[n], members=_left(s)) for n, s in self.steps.items()}
+        # Their longest members start first, and are soon under way.
+        self.left = {
+            n: replace(self.loads[n], members=_left(s), peak=1.0) for n, s in self.steps.items()
+        }
         self._since = {node: self._basis(step) for node, step in self.steps.items()}
         self.score = NormalDist().inv_cdf(workflow.spec.confidence)
         self.time = math.inf if workflow.deadline is None else workflow.deadline - now

@@ -27,11 +27,13 @@ _RUNS_SAID, _QUIET = 10, 3600.0
 class Lesson(NamedTuple):
     """What the runs of a step have shown."""
 
-    # A member's mean time, by pool; and the standard deviation of its logarithm.
+    # A member's mean time, by pool, at its normal speed; and the standard deviation of its logarithm.
     seconds: dict[str, float]
     sigma: float
     # The priced pool that did most of its last run.
     rented: str | None = None
+    # The longest member's time over the mean.
+    peak: float = 1.0
 
 
 class Outcome(NamedTuple):

@@ -133,7 +133,7 @@ def stalled(workflow: Workflow) -> Note | None:
     if workflow.unopened:
         return next((Note(*problem[1:]) for problem in progress.problems(workflow)), None)
     notes = [n and Note(n.reason, f"{s.path}: {n.message}") for s, n in workflow.reading.items()]
-    notes += [_of_step(step, _stalled_step(step)) for step in workflow.running.values()]
+    notes += [_of_step(s, _in_all(workflow, s, _stalled_step(s))) for s in workflow.running.values()]
     return next(filter(None, notes), None)
 
 
@@ -145,7 +145,18 @@ def _stalled_step(step: Step) -> Note | None:
 
 def budget_exhausted(workflow: Workflow) -> Note | None:
     steps = [step for step in workflow.running.values() if workflow.active and step.starved]
-    return next(filter(None, (_of_step(s, conditions.budget_exhausted(s)) for s in steps)), None)
+    notes = (_of_step(s, _in_all(workflow, s, conditions.budget_exhausted(s))) for s in steps)
+    return next(filter(None, notes), None)
+
+
+def _in_all(workflow: Workflow, step: Step, note: Note | None) -> Note | None:
+    """A step's plan takes what the other steps have left for the whole budget."""
+    budget = workflow.spec.budget
+    if note is None or note.reason != "BudgetExhausted" or step.spec.budget is not None:
+        return note
+    left, whole = units.money(workflow.spare_budget), units.money(budget or 0)
+    message = f"The {left} that is left of the budget of {whole} is too little to go on with."
+    return Note(note.reason, f"{message} Raise spec.budget; the workflow then goes on.")
 
 
 def deadline_at_risk(workflow: Workflow, now: float) -> Note | None:

@@ -101,7 +101,6 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
     held = Counter(_kind(w) for h in holders for w in h.workers.values() if w.released is None)
     found: dict[str, tuple[Demand, int]] = {}
     for demand in bench.demands if workflow.active else ():
-        runs = workflow.places[demand.node].runs + (demand.node in workflow.running)
         for name, wanted in demand.workers.items():
             if name not in bench.pools or now < bench.uses[name].avoid_until:
                 continue
@@ -109,7 +108,8 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
             free = Tariff.of(pool).free
             count = math.floor(wanted) - held[name if free else _PRICED]
             welcome = demand.sure and (free or name == demand.rented)
-            if count <= 0 or not welcome or bench.prepared.get((demand.node, name)) == runs:
+            asked = bench.prepared.get((demand.node, name)) == workflow.steps_opened
+            if count <= 0 or not welcome or asked:
                 continue
             lead = _startup(bench, name) * (_FREE_LEAD if free and not pool.allocation else 1)
             # After a restart, the workers that there are come first.
@@ -127,7 +127,7 @@ def prepare(workflow: Workflow, bench: Bench, now: float) -> None:
         bench.node, bench.resource = node, terms.of_bench(workflow, node)
         added = provisioning.ask(bench, Request(name, count), now)
         if added == count:
-            bench.prepared[node, name] = workflow.places[node].runs + (node in workflow.running)
+            bench.prepared[node, name] = workflow.steps_opened
         if added:
             when = units.span(max(demand.start - now, 0))
             message = (
