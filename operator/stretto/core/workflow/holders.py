@@ -77,6 +77,8 @@ class Demand(NamedTuple):
     workers: Mapping[str, float]
     # The priced pool on which it may be prepared for.
     rented: str | None
+    # Whether the workflow has no time for start-ups, so that waiting is worth more than it saves.
+    pressing: bool = False
 
 
 def run_uid(workflow: str, number: int) -> str:

@@ -63,7 +63,7 @@ def _speed(step: Step, name: str) -> float:
     return (pool.signals.forecast("speed") if pool else None) or 1.0
 
 
-def of_finished(step: Step, before: Lesson | None) -> Lesson | None:
+def of_finished(step: Step, before: Lesson | None, took: float) -> Lesson | None:
     # A slow pool is given the short members, and must not seem fast for it.
     work = step.members.weights / step.members.weights[step.members.chosen].mean()
     whole = {name: [t for t in use.timings if t.whole] for name, use in step.uses.items()}
@@ -92,4 +92,4 @@ def of_finished(step: Step, before: Lesson | None) -> Lesson | None:
         n for n in timed if n in step.pools and not Tariff.of(step.pools[n].resource.spec).free
     ]
     rented = max(priced, key=lambda name: len(timed[name]), default=None)
-    return Lesson(seconds, sigma, rented, float(peak))
+    return Lesson(seconds, sigma, rented, float(peak), took)

@@ -18,6 +18,7 @@ from stretto.core.workflow.shares import Course
 _MODEL_ERROR = 0.08
 # No chance is given while more than this share of the time ahead is a guess.
 _MOST_GUESSED = 0.1
+_HURRIED = 0.05
 
 
 def look_ahead(course: Course) -> None:
@@ -119,11 +120,21 @@ def _obstacle(course: Course, rests: dict[Node, float]) -> Note | None:
     return None
 
 
+def _is_behind(course: Course, rests: dict[Node, float]) -> bool:
+    """Whether its steps hurry already, and would still be late if they went as they last did."""
+    if course.ease > _HURRIED or not 0 < course.time < math.inf:
+        return False
+    lessons = {node: course.workflow.places[node].lesson for node in course.runs}
+    took = {node: lesson.took if lesson else 0.0 for node, lesson in lessons.items()}
+    return Schedule(course.workflow, took, rests).length > course.time - course.reserve(None)
+
+
 def _announce_demands(course: Course, expected: Schedule, rests: dict[Node, float]) -> None:
     workflow, whole = course.workflow, course.whole(course.ease)
     unknown = {node: NEVER for node, load in course.loads.items() if not load.known}
     doubtful = {node: NEVER for node in unknown if rests.get(node)}
     measured = Schedule(workflow, whole | unknown, rests | doubtful)
+    behind = _is_behind(course, rests)
     for bench in workflow.benches.values():
         bench.demands = []
         bench.wake_by(course.now)
@@ -133,7 +144,8 @@ def _announce_demands(course: Course, expected: Schedule, rests: dict[Node, floa
             node,
             start=course.now + expected.next_start(node),
             sure=measured.next_start(node) < NEVER,
-            workers=course.loads[node].workers(whole[node]),
+            workers=course.loads[node].workers(0.0 if behind else whole[node]),
             rented=lesson.rented if lesson else None,
+            pressing=behind and not course.loads[node].narrow,
         )
         opening.bench_for(workflow, node, course.now).demands.append(demand)

@@ -126,7 +126,9 @@ def _move_leaf(workflow: Workflow, node: Node, now: float) -> tuple[bool, bool]:
 def _close(workflow: Workflow, step: Step, now: float) -> None:
     node, place = step.node, workflow.places[step.node]
     del workflow.running[node]
-    place.latest, place.lesson = lineage.outcome(step), lessons.of_finished(step, place.lesson)
+    took = now - step.started if place.latest else 0.0
+    place.lesson = lessons.of_finished(step, place.lesson, took)
+    place.latest = lineage.outcome(step)
     if node.loops():
         lessons.add_up(step, now)
         workflow.habits[node] = habits.learn(step, workflow.habits.get(node))

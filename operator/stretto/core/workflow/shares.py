@@ -134,7 +134,8 @@ def _share_time(course: Course, step: Step, planned: Schedule, fastest: Schedule
     if course.loads[node].narrow:
         # It is not held up by having more time, and should rent only if the workflow needs it to.
         share = max(share, time - fastest.tail(node))
-    deadline = min(now + max(share, 1e-3), step.promised or math.inf)
+    share = max(share, 1e-3)
+    deadline = min(now + share, step.promised or math.inf)
     if step.deadline is None or abs(deadline - step.deadline) > _STEADY * share or not tail:
         if step.deadline is None or deadline < step.deadline - 3 * _STEADY * share:
             step.replan_by(now)

@@ -34,6 +34,8 @@ class Lesson(NamedTuple):
     rented: str | None = None
     # The longest member's time over the mean.
     peak: float = 1.0
+    # The length of its last run, unless that was its first, which had everything to find out.
+    took: float = 0.0
 
 
 class Outcome(NamedTuple):

@@ -17,6 +17,8 @@ from stretto.core.workflow.state import Workflow
 _FREE_STARTUPS, _FREE_WAIT = 4, 300.0
 # And it is asked for this many start-ups ahead, in case the step begins early.
 _FREE_LEAD = 3
+# A rented one waits this many when the workflow is behind.
+_PRESSED_STARTUPS = 5
 _PRICED = ""
 
 
@@ -79,6 +81,8 @@ def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
     if wanted is None:
         return False
     patience = startup if worker.granted is not None else max(_FREE_STARTUPS * startup, _FREE_WAIT)
+    if wanted.pressing:
+        patience *= _PRESSED_STARTUPS
     idle_since = max(worker.since or -math.inf, worker.ready or now)
     free_at = now if worker.ready is not None else max(now, worker.requested + startup)
     # A forecast may be wrong, so there is a limit to the wait whatever it says.
