@@ -60,7 +60,7 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         workers=tuple(_worker_view(worker, names.index(worker.pool), now) for worker in kept),
         margin=stage.plan.margin,
         earlier=stage.earlier,
-        takes_turns=stage.bench is not None,
+        in_workflow=stage.bench is not None,
     )
     return informed(plain, stage.pools)
 

@@ -70,7 +70,8 @@ def _is_patient(snapshot: Snapshot) -> bool:
     if snapshot.objective == "Fastest" or snapshot.deadline is None:
         return snapshot.objective != "Fastest"
     early = snapshot.time - snapshot.started < (snapshot.deadline - snapshot.started) / 4
-    return snapshot.takes_turns and early
+    # The free workers may be with a step beside it, which soon passes them on.
+    return snapshot.in_workflow and early
 
 
 def _too_slow(snapshot: Snapshot, arrivals: list[Arrivals]) -> bool:

@@ -111,8 +111,7 @@ class Snapshot:
     margin: float = 0.0
     # From a step's earlier runs: the logarithms of members' times over what was typical of them.
     earlier: tuple[float, ...] = ()
-    # Whether free workers that others hold may be its own workflow's, and so soon come its way.
-    takes_turns: bool = False
+    in_workflow: bool = False
 
     @property
     def even_odds(self) -> bool:

@@ -109,7 +109,9 @@ def _unsteered(beliefs: Beliefs) -> tuple[Market, Purchase]:
 
     span = _least(enough, min(earliest, latest), latest)
     market, purchase = buy(span, budget)
-    if snapshot.objective == "Fastest" or purchase.cost > _SPENT * market.budget:
+    # A step that cannot keep to its share still has its workflow's deadline to save.
+    pressed = snapshot.objective == "Fastest" or (hurried and snapshot.in_workflow)
+    if pressed or purchase.cost > _SPENT * market.budget:
         return market, purchase
     return buy(span * _LATE_SLACK, budget)
 

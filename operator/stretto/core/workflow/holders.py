@@ -168,6 +168,8 @@ class Step(Holder):
         """Whether later steps could make up for its being late."""
         self.basis: tuple[float, float] | None = None
         """A time, and the members that it had left then: its share of time is counted from that."""
+        self.planned: float | None = None
+        """How long it was to take, when it began."""
         self.shown = False
 
     @property

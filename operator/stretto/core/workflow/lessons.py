@@ -92,4 +92,5 @@ def of_finished(step: Step, before: Lesson | None, took: float) -> Lesson | None
         n for n in timed if n in step.pools and not Tariff.of(step.pools[n].resource.spec).free
     ]
     rented = max(priced, key=lambda name: len(timed[name]), default=None)
-    return Lesson(seconds, sigma, rented, float(peak), took)
+    overrun = max(took - (step.planned or took), _REMEMBERED * before.overrun if before else 0.0)
+    return Lesson(seconds, sigma, rented, float(peak), took, overrun)

@@ -89,7 +89,11 @@ class Course:
         if beside is not None and ahead and not self.loads[beside].narrow:
             # Its own plan allows for most of its risk, but it has few waves to steer by.
             spread += _OWN_RISK * self.loads[beside].deviation(self.loads[beside].fastest)
-        return min(self.score * spread, _MOST_RESERVE * max(self.time, 0.0))
+        lessons = (self.workflow.places[node].lesson for node in self.loads)
+        overruns = [lesson.overrun for lesson in lessons if lesson]
+        # The model knows nothing of what makes runs outlast their shares, so that is measured.
+        seen = math.hypot(*overruns) if ahead and self.score > 0 else 0.0
+        return min(self.score * spread + seen, _MOST_RESERVE * max(self.time, 0.0))
 
 
 def _left(step: Step) -> float:
@@ -135,6 +139,7 @@ def _share_time(course: Course, step: Step, planned: Schedule, fastest: Schedule
         # It is not held up by having more time, and should rent only if the workflow needs it to.
         share = max(share, time - fastest.tail(node))
     share = max(share, 1e-3)
+    step.planned = step.planned or max(share, course.loads[node].fastest)
     deadline = min(now + share, step.promised or math.inf)
     if step.deadline is None or abs(deadline - step.deadline) > _STEADY * share or not tail:
         if step.deadline is None or deadline < step.deadline - 3 * _STEADY * share:

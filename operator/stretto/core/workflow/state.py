@@ -36,6 +36,8 @@ class Lesson(NamedTuple):
     peak: float = 1.0
     # The length of its last run, unless that was its first, which had everything to find out.
     took: float = 0.0
+    # By how much its runs have lately outlasted what was planned for them, at the most.
+    overrun: float = 0.0
 
 
 class Outcome(NamedTuple):
