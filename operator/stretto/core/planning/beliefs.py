@@ -108,7 +108,8 @@ class Beliefs:
         doubt = np.maximum(self.runtimes.relative_doubt - 0.1, 0)
         risky = (windows < 3 * self.member_work * paces) & (doubt > 0)
         slots = np.array([pool.limit * pool.slots for pool in self.snapshot.pools])
-        if (slots * np.maximum(windows, 0) / paces)[~risky].sum() < self.runtimes.queued_work:
+        others = (slots * np.maximum(windows, 0) / paces)[~risky].sum()
+        if self.runtimes.firm and others < self.runtimes.queued_work:
             return paces
         return np.where(risky, paces * np.exp(2 * doubt), paces)
 
