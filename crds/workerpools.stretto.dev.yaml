@@ -39,6 +39,9 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Signals
+      type: string
+      jsonPath: .status.conditions[?(@.type=="SignalsHealthy")].reason
     schema:
       openAPIV3Schema:
         description: A kind of machine that Stretto may run workers on, and its price.

@@ -18,6 +18,7 @@ _POOL_COLUMNS = [
     ("CPU", "string", ".spec.worker.cpu"),
     ("Price", "number", ".spec.price.perWorkerHour"),
     _AGE,
+    ("Signals", "string", '.status.conditions[?(@.type=="SignalsHealthy")].reason'),
 ]
 # Times in the future are strings: kubectl shows a date column as an age, and those as <invalid>.
 _STAGE_COLUMNS = [

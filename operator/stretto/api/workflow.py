@@ -127,6 +127,10 @@ class Amendment(Model):
     """In place of its `retries`."""
     quorum: Quorum | None = None
     """In place of its `quorum`."""
+    when: Cel | None = None
+    """In place of its `when`. The step may be a group."""
+    until: Cel | None = None
+    """In place of its `repeat.until`. The step may be a group."""
 
 
 _FIXED = [

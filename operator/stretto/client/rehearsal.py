@@ -42,7 +42,9 @@ def _changed(stage: Loaded, manifest: Object, existing: Object) -> StrettoError:
     for spec in (new, old):
         spec["template"] = spec.get("template", {}) | {"memory": None, "disk": None}
     local, noun = uploads.sources(stage.data), applying.noun(manifest)
-    amend = " A step's memory, disk, timeout, retries and quorum can change in spec.amendments."
+    amend = (
+        " spec.amendments changes a step's memory, disk, timeout, retries, quorum, when or until."
+    )
     changes = [
         f"the content of {local[path[:-1]]}"
         if path[-1] == "path" and path[:-1] in local

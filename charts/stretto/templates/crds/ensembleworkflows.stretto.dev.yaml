@@ -265,6 +265,16 @@ spec:
                         rule: 'type(self) == int ? self > 0 : self.matches(''^(100([.]0+)?|[0-9]{1,2}([.][0-9]+)?)%$'')
                           && self.matches(''[1-9]'')'
                       description: In place of its `quorum`.
+                    when:
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                      description: In place of its `when`. The step may be a group.
+                    until:
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                      description: In place of its `repeat.until`. The step may be a group.
                   type: object
                 description: What may change about a step, by its name. It holds from now on, in every
                   cycle.

@@ -8,6 +8,7 @@ from stretto.core.planning.plan import Request
 from stretto.core.pool import Pool
 from stretto.core.stages import Stages
 from stretto.core.workflow import (
+    corrections,
     edits,
     graph,
     ledger,
@@ -39,6 +40,7 @@ class Conductor:
         root, now = graph.build(event.resource.spec), event.time
         workflow = Workflow(event.resource, event.stage, root, pools, now)
         workflow.namespace_labels = event.namespace_labels
+        corrections.apply(workflow.spec, root)
         progress.reset(workflow, root)
         if event.ledger:
             ledger.restore(workflow, event.ledger, now)

@@ -4,13 +4,14 @@ import math
 
 from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import edits
-from stretto.core.workflow import terms, vetting
+from stretto.core.workflow import corrections, terms, vetting
 from stretto.core.workflow.state import Workflow
 
 
 def apply(workflow: Workflow, resource: EnsembleWorkflow, now: float) -> None:
     before, workflow.resource = workflow.spec, resource
     spec = resource.spec
+    corrections.apply(spec, workflow.root)
     if not consider_rerun(workflow, now) and (spec == before or workflow.ending is not None):
         return
     workflow.deadline = spec.deadline_time(workflow.opened)

@@ -1,5 +1,6 @@
 """CEL, for `when` and `until`."""
 
+import difflib
 import math
 import re
 from collections.abc import Mapping
@@ -95,8 +96,11 @@ class Expression:
         try:
             result = self._program.execute(dict(values))
         except KeyError as error:
+            near = difflib.get_close_matches(str(error.args[0]), _keys(dict(values)), n=1)
+            hint = f" (but there is '{near[0]}')" if near else ""
             raise ExpressionError(
-                f"there is no field {error}. Write it in the step's summary, or ask with has()"
+                f"there is no field {error}{hint}. Write it in the step's summary, or ask with "
+                "has()"
             ) from None
         except Exception as error:
             raise ExpressionError(str(error)[:300].rstrip(".")) from None
@@ -127,6 +131,15 @@ def _loops(code: str) -> list[_Loop]:
             f"{_MOST_GROWTH}. {_WAY_OUT}."
         )
     return found
+
+
+def _keys(value: object, depth: int = 8) -> set[str]:
+    """A list's first item stands for all."""
+    if depth and isinstance(value, list):
+        return _keys(value[:1] and value[0], depth - 1)
+    if depth and isinstance(value, dict):
+        return set(value).union(*(_keys(each, depth - 1) for each in value.values()))
+    return set()
 
 
 def _measure(value: object) -> tuple[int, int]:

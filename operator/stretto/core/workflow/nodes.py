@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
@@ -43,6 +43,8 @@ class Node:
     repeat: Repeat | None = None
     when: Expression | None = None
     until: Expression | None = None
+    corrected: dict[str, Expression] = field(default_factory=dict)
+    """What amendments put in place of `when` and `until`."""
     children: list["Node"] = field(default_factory=list)
     """Each stands after those that it waits for."""
     needs: list["Node"] = field(default_factory=list)
@@ -71,6 +73,13 @@ class Node:
     def spec(self) -> EnsembleStageSpec:
         assert self.declared is not None
         return self.declared
+
+    def expression(self, field: Literal["when", "until"]) -> Expression | None:
+        return self.corrected.get(field) or (self.when if field == "when" else self.until)
+
+    @property
+    def conditional(self) -> bool:
+        return any(link.when or link.until for link in self.chain())
 
     @property
     def awaited(self) -> list["Node"]:

@@ -82,8 +82,8 @@ def _begin(workflow: Workflow, node: Node, now: float) -> None:
     place = workflow.places[node]
     if node.each and workflow.places[node.each].state == "skipped":
         cause = f"so was {node.each.path}"
-    elif node.when and not _holds(workflow, node.when, node.parent or node, "when"):
-        cause = f"`{node.when.text}` is false"
+    elif (when := node.expression("when")) and not _holds(workflow, when, node, "when"):
+        cause = f"`{when.text}` is false"
     else:
         place.state = "running"
         return
@@ -160,10 +160,10 @@ def record(step: Step, now: float) -> StepRecord:
 
 
 def _end_cycle(workflow: Workflow, node: Node, now: float) -> None:
-    place, repeat = workflow.places[node], node.repeat
+    place, repeat, until = workflow.places[node], node.repeat, node.expression("until")
     place.runs += 1
     try:
-        enough = bool(node.until and not place.last and _holds(workflow, node.until, node, "until"))
+        enough = bool(until and not place.last and _holds(workflow, until, node, "until"))
         if repeat and not (enough or place.last) and place.runs >= MAX_CYCLES:
             raise StepError(
                 "TooManyCycles", f"It has run {MAX_CYCLES:,} cycles, which is the limit."
@@ -171,8 +171,8 @@ def _end_cycle(workflow: Workflow, node: Node, now: float) -> None:
     except StepError:
         place.runs -= 1
         raise
-    if enough and node.until:
-        message = f"{node.path} has converged in cycle {place.cycle}: `{node.until.text}` is true."
+    if enough and until:
+        message = f"{node.path} has converged in cycle {place.cycle}: `{until.text}` is true."
         workflow.announce_of(node.parent or node, now, "Converged", message)
     if repeat is None or place.last or (enough and not repeat.end_after):
         place.state = "done"
@@ -196,12 +196,13 @@ def _end_cycle(workflow: Workflow, node: Node, now: float) -> None:
     place.last = enough or place.cycle + 1 == repeat.times
 
 
-def _holds(workflow: Workflow, expression: Expression, scope: Node, field: str) -> bool:
+def _holds(workflow: Workflow, expression: Expression, node: Node, field: str) -> bool:
     try:
-        return values.holds(workflow, expression, scope)
+        return values.holds(workflow, expression, node if field == "until" else node.parent or node)
     except ExpressionError as error:
         message = f"Its {field}, `{expression.text}`, cannot be evaluated: {error}."
-        raise StepError("ExpressionFailed", message) from None
+        way_out = f'To correct it, set {field} in spec.amendments["{node.path}"], and retry.'
+        raise StepError("ExpressionFailed", f"{message} {way_out}") from None
 
 
 def on_table_read(workflow: Workflow, event: events.TableRead) -> None:

@@ -27,7 +27,7 @@ _RUNS_SAID, _QUIET = 10, 3600.0
 class Lesson(NamedTuple):
     """What the runs of a step have shown."""
 
-    # A member's mean time, by pool, at its normal speed; and the standard deviation of its logarithm.
+    # A member's mean time at normal speed, by pool; and the standard deviation of its logarithm.
     seconds: dict[str, float]
     sigma: float
     # The priced pool that did most of its last run.

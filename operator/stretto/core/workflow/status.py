@@ -133,7 +133,9 @@ def stalled(workflow: Workflow) -> Note | None:
     if workflow.unopened:
         return next((Note(*problem[1:]) for problem in progress.problems(workflow)), None)
     notes = [n and Note(n.reason, f"{s.path}: {n.message}") for s, n in workflow.reading.items()]
-    notes += [_of_step(s, _in_all(workflow, s, _stalled_step(s))) for s in workflow.running.values()]
+    notes += [
+        _of_step(s, _in_all(workflow, s, _stalled_step(s))) for s in workflow.running.values()
+    ]
     return next(filter(None, notes), None)
 
 

@@ -8,7 +8,7 @@ from stretto.api.files import Input
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.workflow import Amendment, EnsembleWorkflowSpec
 from stretto.core import edits
-from stretto.core.workflow import holders, scopes
+from stretto.core.workflow import corrections, holders, scopes
 from stretto.core.workflow.holders import Run
 from stretto.core.workflow.nodes import GraphError, Node
 from stretto.core.workflow.state import Workflow
@@ -22,7 +22,9 @@ def amended(workflow: EnsembleWorkflowSpec, node: Node) -> EnsembleStageSpec:
         for name in ("objective", "pools", "confidence")
         if name not in written
     }
-    amendment = _amendment(workflow, node).model_dump(exclude_none=True, by_alias=False)
+    amendment = _amendment(workflow, node).model_dump(
+        exclude=set(corrections.FIELDS), exclude_none=True, by_alias=False
+    )
     sizes: dict[str, Any] = {n: amendment.pop(n) for n in ("memory", "disk") if n in amendment}
     if sizes:
         changes["template"] = spec.template.model_copy(update=sizes)

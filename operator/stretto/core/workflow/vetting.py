@@ -6,7 +6,7 @@ from stretto.api.workflow import EnsembleWorkflowSpec
 from stretto.core import vetting
 from stretto.core.admission import Problem
 from stretto.core.design import Design
-from stretto.core.workflow import scopes
+from stretto.core.workflow import corrections, scopes
 from stretto.core.workflow.nodes import FieldPath, GraphError, Node
 from stretto.parameters.table import Table
 
@@ -43,11 +43,14 @@ def problems(spec: EnsembleWorkflowSpec, root: Node, known: Mapping[Node, Design
 
 
 def amendment_problems(spec: EnsembleWorkflowSpec, root: Node) -> Iterator[Problem]:
-    for name in spec.amendments:
+    errors = corrections.apply(spec, root)
+    for name, amendment in spec.amendments.items():
         try:
-            scopes.leaf(root, name, ("spec", "amendments", name))
+            if amendment.model_dump(exclude_none=True, exclude=set(corrections.FIELDS)):
+                scopes.leaf(root, name, ("spec", "amendments", name))
         except GraphError as error:
-            yield Problem(error.path, "InvalidSteps", str(error))
+            errors.append(error)
+    return (Problem(error.path, "InvalidSteps", str(error)) for error in errors)
 
 
 def located(node: Node, problem: Problem) -> Problem:

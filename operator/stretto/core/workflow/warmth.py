@@ -116,6 +116,9 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
             if count <= 0 or not welcome or asked:
                 continue
             lead = _startup(bench, name) * (_FREE_LEAD if free and not pool.allocation else 1)
+            if not free and demand.node.conditional and demand.start - now < lead / 2:
+                # It will soon be known whether the step runs at all.
+                continue
             # After a restart, the workers that there are come first.
             if now < (due := max(demand.start - lead, workflow.resumed + 1)):
                 bench.wake_by(due)

@@ -77,7 +77,7 @@ def test_when_is_asked_again_in_each_cycle():
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
-        ("analysis.summary.misfti < 1", "no field 'misfti'"),
+        ("analysis.summary.misfti < 1", "no field 'misfti' (but there is 'misfit')"),
         ("analysis.summary.misfit", "gives 5, and must give true or false"),
         ("analysis.summary.misfit / 0 > 1", "zero"),
     ],
@@ -89,6 +89,20 @@ def test_an_expression_that_fails_fails_the_workflow_with_itself_and_the_cause(e
     assert expression in failed.message
     assert cause in failed.message
     assert (flow.status.phase, flow.status.workers) == ("Failed", 0)
+
+
+def test_a_slip_in_an_expression_is_amended_and_no_step_runs_again():
+    flow = run(loop(9, until="analysis.summary.misfti < 4"), analysis=misfits(5, 3))
+    assert 'spec.amendments["cycle"]' in flow.condition("Failed").message
+
+    flow.edit(100, amendments={"cycle": {"until": "analysis.summary.misfit <"}}, rerun=1)
+    assert "not valid CEL" in flow.said("InvalidSteps")[0]
+    assert flow.to_the_end().status.phase == "Failed"
+    flow.edit(200, amendments={"cycle": {"until": "analysis.summary.misfit < 4"}}, rerun=2)
+
+    assert flow.to_the_end().status.phase == "Succeeded"
+    assert [each.runs for each in flow.status.steps] == [2, 2]
+    assert len(flow.order) == 4
 
 
 def test_a_loop_with_no_times_fails_at_the_limit_of_cycles():
