@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The cluster's tests that follow the unit tests, so that both halves of `test` end together.
+MORE := tests/cluster/monitoring tests/cluster/workflows
 
-.PHONY: install demo test test-unit test-cluster lint generate bench-dispatch
+.PHONY: install demo test test-unit test-cluster test-unit-and-more test-rest lint generate bench-dispatch
 
 install: .venv/installed
 
@@ -18,13 +20,20 @@ demo: install
 # deadlines to meet.
 test: lint
 	$(BIN)/pytest tests/cluster -m alone
-	$(MAKE) --jobs=2 --keep-going --output-sync test-unit test-cluster
+	$(MAKE) --jobs=2 --keep-going --output-sync test-unit-and-more test-rest
+
+test-unit-and-more: install
+	$(BIN)/pytest tests/unit
+	$(BIN)/pytest $(MORE) -m 'not alone'
+
+test-rest: install
+	$(BIN)/pytest tests/cluster $(addprefix --ignore=,$(MORE)) -m 'not alone'
 
 test-unit: install
 	$(BIN)/pytest tests/unit
 
 test-cluster: install
-	$(BIN)/pytest tests/cluster -m 'not alone'
+	$(BIN)/pytest tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ import math
 
 from stretto.core import attempts, endings, grants, handover, retries
 from stretto.core.members import State
-from stretto.core.planning.plan import Pace
+from stretto.core.planning.plan import Lease, Pace
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
 
@@ -101,7 +101,10 @@ def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
     if member is None or now > worker.lease.last_start:
         return False
     if (pace := stage.plan.paces.get(worker.pool)) is not None:
-        member = _fitting(stage, worker, member, pace, now)
+        first, member = member, _fitting(stage, worker, member, pace, now, worker.lease.cut)
+        if member is None and not stage.running and worker.lease == Lease():
+            # The plan would only ask for the same worker again.
+            member = _fitting(stage, worker, first, pace, now, tight=True)
     if member is None or (worker.running and member in stage.suspects):
         return False
     if pace is not None:
@@ -111,7 +114,9 @@ def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
     return True
 
 
-def _fitting(stage: Stage, worker: Worker, first: int, pace: Pace, now: float) -> int | None:
+def _fitting(
+    stage: Stage, worker: Worker, first: int, pace: Pace, now: float, tight: bool
+) -> int | None:
     """The longest member that the worker has time for, and would not finish needlessly late."""
     order = stage.members.order
     end = min(worker.lease.end - LEAVE_EARLY, grants.reach(stage, worker, now) - grants.SHUTDOWN)
@@ -119,7 +124,7 @@ def _fitting(stage: Stage, worker: Worker, first: int, pace: Pace, now: float) -
     if worker.ready is not None and now - worker.ready > (worker.lifetime or 0) / 20:
         end = min(end, worker.expires)
     room = (end - now) / pace.likely
-    if not worker.lease.cut:
+    if not tight:
         # Running over will be paid for or lost, so leave a margin for it.
         room *= math.sqrt(order.mean[first] / order.high[first])
     high = (pace.finish_by - now) / pace.wary
@@ -175,7 +180,7 @@ def _keep_or_release(stage: Stage, worker: Worker, now: float) -> None:
     why = why_unneeded(stage, worker, now) if stage.active else None
     wanted = now <= worker.lease.last_start
     handover.retire(stage, worker, now, why)
-    if stage.waiting and wanted:
+    if stage.waiting and (wanted or not stage.running):
         stage.replan_by(now)
 
 

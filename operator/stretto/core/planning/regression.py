@@ -35,6 +35,8 @@ _NEW_STAGE_SPREAD, _SAME_PROGRAM_SPREAD, _OTHER_PROGRAM_SPREAD = 0.25, 0.1, 0.25
 _VAGUE = 10.0
 _PRIOR_COUNT, _MOST_EARLIER = 2, 30
 _NEXT_CYCLE_SPREAD = 0.15
+# A stage that is this many standard errors off its program's history is doing other work.
+_OTHER_WORK = 4.0
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class _Model:
         if self.earlier:
             self.prior_sigma = max(float(np.std(snapshot.earlier)), _RERUN_SPREAD)
         self.sigma, self.error, self.bias_spread = self.prior_sigma, _BENCHMARK_ERROR, _VAGUE
+        self.shift_spread = self._shift_spread()
 
         # A member's first benchmark is set against its whole run, and later ones against the first.
         rows = np.flatnonzero(e.kind == Kind.BENCHMARK)
@@ -133,6 +136,24 @@ class _Model:
         places = np.searchsorted(self.benchmarked, e.member[self.foretold])
         self.against[self.foretold] = self.first[places]
 
+    def _shift_spread(self) -> float:
+        """How far this stage's runtimes, all together, may be from those in the history."""
+        e, whole = self.evidence, self.evidence.kind == Kind.WHOLE
+        # What this stage shows of itself soon outweighs what the last one did.
+        if not self.own_history or (not self.earlier and whole.sum() >= 3):
+            return _VAGUE
+        spread = _NEXT_CYCLE_SPREAD if self.earlier else _NEW_STAGE_SPREAD
+        usual = np.full(self.pools, np.nan)
+        usual[list(self.history)] = np.log([s.median_seconds for s in self.history.values()])
+        off = e.log_seconds - usual[e.pool] - _SLOPE * self.log_weights[e.member]
+        known, drift = ~np.isnan(off), math.hypot(spread, _SAME_PROGRAM_SPREAD)
+        # The first to end are the shortest, so their number makes them no more telling.
+        ended, begun = off[whole & known], off[(whole | (e.kind == Kind.AT_LEAST)) & known]
+        if len(ended) and -ended.mean() > _OTHER_WORK * math.hypot(drift, self.prior_sigma):
+            return _VAGUE
+        error = math.hypot(drift, self.prior_sigma / math.sqrt(len(begun) or 1))
+        return _VAGUE if len(begun) and begun.mean() > _OTHER_WORK * error else spread
+
     def _terms(self, log_weights: Floats) -> Floats:
         """The curve's columns. A bend changes the slope below it; all are 0 at weight 1."""
         bent = np.minimum(log_weights[:, None] - self.bends, 0) - np.minimum(-self.bends, 0)
@@ -151,11 +172,8 @@ class _Model:
     def _prior(self) -> tuple[Floats, Floats]:
         """Its precision, and that times its mean."""
         n, cores = self.pools, self.log_cores - self.log_cores.mean()
-        # What this stage shows of itself soon outweighs what the last one did.
-        fresh = self.own_history and (self.evidence.kind == Kind.WHOLE).sum() < 3
         spreads = [_POOL_SPREAD] * n + [changes.SIZE] * n
-        shift = _NEXT_CYCLE_SPREAD if self.earlier else _NEW_STAGE_SPREAD if fresh else _VAGUE
-        spreads += [self.bias_spread, shift]
+        spreads += [self.bias_spread, self.shift_spread]
         spreads += [_SLOPE_SPREAD] + [_BEND_SPREAD] * len(self.bends)
         covariance = np.diag(np.square(spreads))
         covariance[:n, :n] += _VAGUE**2 + _CORE_SCALING_SPREAD**2 * np.outer(cores, cores)
