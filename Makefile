@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The cluster's tests that follow the unit tests, so that both halves of `test` end together.
 MORE := tests/cluster/monitoring tests/cluster/workflows
+PURE := tests/unit/core tests/unit/simulator
 
-.PHONY: install demo test test-unit test-cluster test-unit-and-more test-rest lint generate bench-dispatch
+.PHONY: install demo test test-long test-unit test-cluster lint generate bench-dispatch
+.PHONY: test-alone test-pure test-unit-and-more test-rest
 
 install: .venv/installed
 
@@ -16,18 +18,28 @@ install: .venv/installed
 demo: install
 	$(BIN)/stretto demo
 
-# The cluster's tests mostly wait, so the others run beside them; but not beside those that have
-# deadlines to meet.
+# Two halves at a time. Tests that have deadlines to meet share the cores only with those that
+# read no clock, which give way to them.
 test: lint
-	$(BIN)/pytest tests/cluster -m alone
+	$(MAKE) --jobs=2 --keep-going --output-sync test-alone test-pure
 	$(MAKE) --jobs=2 --keep-going --output-sync test-unit-and-more test-rest
 
+test-alone: install
+	$(BIN)/pytest tests/cluster -m 'alone and not long'
+
+test-pure: install
+	nice -n 19 $(BIN)/pytest $(PURE) -m 'not long'
+
 test-unit-and-more: install
-	$(BIN)/pytest tests/unit
-	$(BIN)/pytest $(MORE) -m 'not alone'
+	$(BIN)/pytest tests/unit $(addprefix --ignore=,$(PURE)) -m 'not long'
+	$(BIN)/pytest $(MORE) -m 'not alone and not long'
 
 test-rest: install
-	$(BIN)/pytest tests/cluster $(addprefix --ignore=,$(MORE)) -m 'not alone'
+	$(BIN)/pytest tests/cluster $(addprefix --ignore=,$(MORE)) -m 'not alone and not long'
+
+test-long: install
+	$(BIN)/pytest -m long
+	STRETTO_WORLDS=120 $(BIN)/pytest tests/unit/simulator/test_promises.py
 
 test-unit: install
 	$(BIN)/pytest tests/unit

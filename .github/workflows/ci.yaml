@@ -31,6 +31,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+      - run: make test-long
 
   e2e:
     runs-on: ubuntu-24.04

@@ -76,6 +76,7 @@ def shell(tmp_path):
     down(tmp_path / "stretto-cluster")
 
 
+@pytest.mark.long
 def test_kill_9_leaves_no_process_and_a_rerun_with_time_to_spare_costs_nothing(shell):
     folder = shell.directory / "stretto-demo"
     demo = shell.start_until("Running:", "demo", "--deadline", "1h")
@@ -97,6 +98,7 @@ def test_kill_9_leaves_no_process_and_a_rerun_with_time_to_spare_costs_nothing(s
     assert shell.processes() == []
 
 
+@pytest.mark.long
 def test_ctrl_c_leaves_no_process(shell):
     demo = shell.start_until("Running:", "demo", "--deadline", "1h")
     os.killpg(demo.pid, signal.SIGINT)
@@ -105,6 +107,7 @@ def test_ctrl_c_leaves_no_process(shell):
     assert "Traceback" not in shell.log.read_text()
 
 
+@pytest.mark.long
 def test_a_late_stage_fails_the_demo(shell):
     code, text = shell.run("demo", "--members", "4", "--deadline", "1s")
     assert code == 1
@@ -136,6 +139,7 @@ def test_a_small_history_match_goes_from_the_prior_to_the_picture(shell):
     assert shell.processes() == []
 
 
+@pytest.mark.long
 def test_a_cluster_outlives_up_and_ends_with_down(shell):
     cluster = Cluster(shell.directory / "stretto-cluster")
     code, text = shell.run("cluster", "up", "--no-operator", "--s3")

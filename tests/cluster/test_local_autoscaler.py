@@ -8,6 +8,8 @@ from tests.cluster.kubectl import condition, eventually
 from tests.unit.local.pods import ended, pod, printed_process, shell
 from tests.unit.local.processes import LEAVE_ORPHAN, alive
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def make_pool(kubectl, namespace):

@@ -16,6 +16,8 @@ from tests.cluster.kubectl import Kubectl, eventually
 from tests.unit.local.pods import ended, pod, printed_process, shell
 from tests.unit.local.processes import LEAVE_ORPHAN, alive
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def directory(tmp_path):

@@ -10,6 +10,8 @@ from tests.cluster.kubectl import KubectlError, condition, eventually
 from tests.unit.local.pods import config, ended, pod, printed_process, shell, state
 from tests.unit.local.processes import LEAVE_ORPHAN, alive
 
+pytestmark = pytest.mark.long
+
 
 def test_a_container_gets_its_variables_and_none_of_ours(kubectl):
     env = [

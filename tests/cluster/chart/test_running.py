@@ -38,6 +38,7 @@ def test_an_upgrade_in_mid_run_loses_no_member(release, kubectl, tmp_path):
     assert_untroubled(release.log())
 
 
+@pytest.mark.long
 def test_a_confined_release_serves_only_its_namespaces_and_its_removal_hangs_nothing(
     release, kubectl, new_namespace, tmp_path
 ):
@@ -66,6 +67,7 @@ def test_a_confined_release_serves_only_its_namespaces_and_its_removal_hangs_not
     kubectl.run("delete", "namespace", name, "--timeout=60s")
 
 
+@pytest.mark.long
 def test_helm_test_fails_when_no_operator_leads(release):
     release.run(replicas=0, test={"timeoutSeconds": 0})
     with pytest.raises(HelmError, match=r"No leader answers at 127\.0\.0\.1"):

@@ -133,6 +133,7 @@ async def test_a_notebook_submits_waits_and_reads_through_s3(user, client, s3_se
         stage.status()
 
 
+@pytest.mark.long
 def test_summaries_past_the_ledgers_room_come_from_the_store_or_are_said_to_be_lost(
     user, client, caplog, tmp_path
 ):

@@ -4,12 +4,15 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 
 from stretto.local.cluster import Cluster, down
 from stretto.local.prometheus import Prometheus, install
 from tests.cluster.kubectl import Kubectl, eventually
 from tests.exporter import Exporter
 from tests.queries import values
+
+pytestmark = pytest.mark.long
 
 POOL = """
 apiVersion: stretto.dev/v1alpha1

@@ -9,6 +9,8 @@ from assimilate.keys import Key, read_time
 from assimilate.observations import read_observations
 from assimilate.options import read_run
 
+pytestmark = pytest.mark.long
+
 
 def test_a_table_reads_the_same_as_a_spreadsheet_saves_it(tmp_path):
     text = "Tests\r\n\r\nName;Time (days);Value;Std;qc\r\nP1;30;12,5;0,5;ok\r\nP2;30;NA;NA;no\r\n"

@@ -6,6 +6,8 @@ import pytest
 from assimilate.analysis import Stochastic, Transform, analyse
 from assimilate.localization import Localization
 
+pytestmark = pytest.mark.long
+
 SIZE = 40
 BEFORE, SECOND_BEFORE, AFTER = (np.roll(np.arange(SIZE), shift) for shift in (1, 2, -1))
 

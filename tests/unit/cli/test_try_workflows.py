@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,24 +8,30 @@ import pytest
 from tests.unit.cli.workflow_cases import EXAMPLE, step, workflow, written
 
 
-def tried(stretto, file, *arguments):
-    run = stretto("try", "-f", file, "-o", "json", *arguments)
-    assert run.code == 0, run.err
-    return json.loads(run.out)
+def attempt(file, *arguments):
+    """In a process of its own: it kills every child of the one that it runs in."""
+    command = [sys.executable, "-m", "stretto", "try", "-f", file, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def tried(file, *arguments):
+    run = attempt(file, "-o", "json", *arguments)
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
 
 
 def test_each_step_of_a_cycle_takes_the_directories_that_the_ones_before_left(stretto):
-    tried(stretto, EXAMPLE, "--step=start", "--dir=start")
+    tried(EXAMPLE, "--step=start", "--dir=start")
     for member in (0, 3):
         own = f"--member={member}"
-        tried(stretto, EXAMPLE, "--step=guess", own, "--input=start=start", f"--dir=g/{member}")
-        tried(stretto, EXAMPLE, "--step=score", own, "--input=guess=g", f"--dir=s/{member}")
+        tried(EXAMPLE, "--step=guess", own, "--input=start=start", f"--dir=g/{member}")
+        tried(EXAMPLE, "--step=score", own, "--input=guess=g", f"--dir=s/{member}")
     assert Path("s/3/score").read_text() == "13 29\n"
-    update = tried(stretto, EXAMPLE, "--step=update", "--input=score=s", "--dir=u")
+    update = tried(EXAMPLE, "--step=update", "--input=score=s", "--dir=u")
     assert update["summary"] == {"miss": 32}
-    alone = tried(stretto, EXAMPLE, "--step=update", "--input=score=s/3", "--dir=alone")
+    alone = tried(EXAMPLE, "--step=update", "--input=score=s/3", "--dir=alone")
     assert alone["summary"] == {"miss": 29}
-    tried(stretto, EXAMPLE, "--step=guess", "--cycle=1", "--input=update=u", "--dir=next")
+    tried(EXAMPLE, "--step=guess", "--cycle=1", "--input=update=u", "--dir=next")
     assert Path("next/guess").read_text() == "23\n"
 
 
@@ -31,9 +39,9 @@ def test_a_first_cycle_goes_without_the_previous_ones_outputs(stretto):
     inputs = [{"step": "a", "cycle": "Previous", "to": "last"}]
     command = "echo {{ cycle }} $STRETTO_CYCLE $(ls) > ../seen; touch out"
     file = written(workflow(step("a", 1, command, {"inputs": inputs}, repeat={"times": 3})))
-    tried(stretto, file, "--dir=0")
+    tried(file, "--dir=0")
     assert Path("seen").read_text() == "0 0\n"
-    tried(stretto, file, "--cycle=2", "--input=a=0", "--dir=2")
+    tried(file, "--cycle=2", "--input=a=0", "--dir=2")
     assert Path("seen").read_text() == "2 2 last\n"
 
 
@@ -47,10 +55,10 @@ def test_members_come_from_the_table_among_another_steps_outputs(stretto):
         )
     )
     assert "--input a=DIR" in stretto("try", "-f", file, "--step=b").err
-    tried(stretto, file, "--step=a", "--dir=a")
-    tried(stretto, file, "--step=b", "--member=1", "--input=a=a", "--dir=b")
+    tried(file, "--step=a", "--dir=a")
+    tried(file, "--step=b", "--member=1", "--input=a=a", "--dir=b")
     assert Path("b/out").read_text() == "seven\n"
-    assert "takes a/out-5 from a" in stretto("try", "-f", file, "--step=b", "--input=a=a").err
+    assert "takes a/out-5 from a" in attempt(file, "--step=b", "--input=a=a").stderr
 
 
 @pytest.mark.parametrize(

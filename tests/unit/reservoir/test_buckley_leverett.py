@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.long
+
 FRONT_SATURATION = 0.4082
 BREAKTHROUGH = 0.5798
 CELLS = [50, 200, 800, 3200]

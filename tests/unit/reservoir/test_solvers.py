@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.long
+
 CASE = "reservoir --grid 8x7x4 --steps 5"
 
 

@@ -13,7 +13,7 @@ from stretto.simulator.simulation import Simulation
 from stretto.simulator.world import PoolTruth, WorldSpec
 from tests.unit.core import builders
 
-WORLDS = int(os.environ.get("STRETTO_WORLDS", "60"))
+WORLDS = int(os.environ.get("STRETTO_WORLDS", "24"))
 
 
 class World:
