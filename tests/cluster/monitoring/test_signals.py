@@ -46,6 +46,13 @@ def let_succeed(user, pool, more):
     return user.status(lambda now: by_pool(now, "succeeded")[pool] >= before + more, user.name)
 
 
+def offer_both_pools(user, **spec):
+    """Returns once a member has succeeded on the first pool, with the second one on offer."""
+    user.edit(user.name, pools=user.pools, **spec)
+    user.status(lambda status: status["observedGeneration"] == 2, user.name)
+    let_succeed(user, user.pools[0], 1)
+
+
 def until_read(user, pool, **fields):
     """The pool, once its first signal has these fields."""
     return user.kubectl.wait(
@@ -55,7 +62,11 @@ def until_read(user, pool, **fields):
 
 @pytest.fixture(scope="module")
 def users(cluster, operator, prometheus, exporter, tmp_path_factory):
-    """One for each stage, by its name."""
+    """One for each stage, by its name.
+
+    A stage gets its second pool only once it has timed a member. Before that, a first worker that
+    seemed overdue on a busy machine would have the second pool tried at once.
+    """
     exporter.update(speed=1, price=3600, capacity=5, steady=0.9)
     kubectl, users = Kubectl(cluster, NAMESPACE), {}
     kubectl.run("create", "namespace", NAMESPACE)
@@ -70,19 +81,18 @@ def users(cluster, operator, prometheus, exporter, tmp_path_factory):
     user = new("speed")
     user.pool(workers=3, signals={"speed": "speed"})
     user.stage(SLOWABLE, 1500, user.name, deadline="100h")
-    # The stage gets this pool later: free workers that seemed overdue would have it tried at once.
     # With more than one worker, it could make up for a slowdown later, and renting would wait.
     user.cloud(workers=1)
 
     user = new("price")
     user.cloud("spot", 2, signals={"price": "price"})
-    user.pool("fixed", 2, price={"perWorkerHour": 7200})
     user.stage("sleep 1", 1500, user.name, deadline="2h")
+    user.pool("fixed", 2, price={"perWorkerHour": 7200})
 
     user = new("capacity")
     user.cloud("scarce", 3, signals={"capacity": "capacity"})
-    user.pool("plenty", 1, price={"perWorkerHour": 7200})
     user.stage("sleep 1", 1500, user.name, deadline="2h")
+    user.pool("plenty", 1, price={"perWorkerHour": 7200})
 
     user = new("outage")
     user.pool("steady", 1, signals={"speed": "steady"})
@@ -121,6 +131,7 @@ def test_when_a_price_triples_the_work_moves_to_another_pool(take, exporter):
     user = take("price")
     spot, fixed = user.pools
     let_succeed(user, spot, 2)
+    offer_both_pools(user)
     assert requests(user, fixed) == []
 
     exporter["price"] *= 3
@@ -135,13 +146,11 @@ def test_when_a_price_triples_the_work_moves_to_another_pool(take, exporter):
 
 def test_when_speed_halves_the_cloud_is_asked_before_a_slow_member_ends(take, exporter):
     user = take("speed")
-    onprem, cloud = user.pools
+    _, cloud = user.pools
     status = user.status(lambda status: status["members"]["succeeded"] >= 6, user.name)
     # On-prem has time to spare at its speed, and too little at half of it.
     needed = units.timestamp(status["forecast"]["finishTime"]) - time.time()
-    user.edit(user.name, deadline=units.rfc3339(time.time() + 1.4 * needed), pools=user.pools)
-    user.status(lambda status: status["observedGeneration"] == 2, user.name)
-    let_succeed(user, onprem, 1)
+    offer_both_pools(user, deadline=units.rfc3339(time.time() + 1.4 * needed))
 
     halved = time.time()
     (user.scratch / "slow").touch()
@@ -156,6 +165,7 @@ def test_when_capacity_falls_to_0_nothing_more_is_asked_of_the_pool(take, export
     user = take("capacity")
     scarce, plenty = user.pools
     let_succeed(user, scarce, 1)
+    offer_both_pools(user)
     exporter["capacity"] = 0
     until_read(user, scarce, value=0)
     before = requests(user, scarce)
