@@ -60,6 +60,7 @@ async def run(
         inherited={k: v for k, v in os.environ.items() if not k.startswith(PREFIX)},
         inputs=Inputs(work, sources.store, sources.mounted, scratch / "inputs"),
         store=None,
+        checkpoints=None,
         redaction=Redaction(),
     )
     workspace = _KeptWorkspace(scratch, order.attempt, directory.resolve())

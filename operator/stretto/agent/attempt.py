@@ -1,13 +1,16 @@
 """One attempt, from a fresh working directory to staged outputs."""
 
+import asyncio
 import contextlib
 import errno
 import json
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -16,16 +19,19 @@ from stretto.agent.capture import Capture
 from stretto.agent.context import Context
 from stretto.agent.failure import AttemptError, StoppedError, exit_code, exit_error
 from stretto.agent.filling import Filling
-from stretto.agent.limits import Limits
+from stretto.agent.limits import REST, Limits, timed
 from stretto.agent.processes import Process
 from stretto.agent.retry import persist
+from stretto.agent.saver import QUIET, Saver
 from stretto.agent.shm import Tenancy
 from stretto.agent.summaries import SummaryError
 from stretto.agent.workspace import Workspace
-from stretto.dispatch.protocol import Ended, Failure, Outcome, Start
+from stretto.dispatch.protocol import Ended, Failure, Outcome, Save, Start
 from stretto.store.interface import BadNameError, Origin, StoreError
 
 _OUT_OF_RESOURCES: Final = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+_SAVER_PAUSE: Final = 0.25
+_LONGEST_STORE_WAIT: Final = 3600.0
 
 log = logging.getLogger(__name__)
 
@@ -53,17 +59,49 @@ class Attempt:
         self._process: Process | None = None
         self._stopped_as: Outcome | None = None
         self._stopped = threading.Event()
+        self._interval = order.checkpoint_interval
+        self._saver: Saver | None = None
+        if context.checkpoints and not identity.benchmark:
+            self._saver = Saver(context.checkpoints, self._origin, workspace, self._interval)
+        self._tending: asyncio.Task[None] | None = None
+        self._status: int | None = None
+        self._orderly = False
+        self._overtaken = False
 
     @property
     def elapsed(self) -> float:
         return time.monotonic() - self._began
 
-    def stop(self, outcome: Outcome, notice: float) -> None:
-        """Send SIGTERM, and SIGKILL `notice` seconds later. A finished member's success stands."""
+    @property
+    def save(self) -> Save | None:
+        latest = self._saver.latest if self._saver else None
+        if latest and latest.trouble:
+            return replace(latest, trouble=self._context.redaction.text(latest.trouble))
+        return latest if latest and latest.at is not None else None
+
+    def save_soon(self) -> None:
+        if self._saver:
+            self._saver.hurry()
+
+    def stop(self, outcome: Outcome, notice: float, *, overtaken: bool = False) -> None:
+        """Send SIGTERM, and SIGKILL `notice` seconds from now. A finished member's success stands.
+
+        With no notice, there is no time for its checkpoint either.
+        """
         self._stopped_as = self._stopped_as or outcome
+        self._overtaken |= overtaken
         self._stopped.set()
-        if self._process:
-            self._process.stop(notice)
+        process, saver, loop = self._process, self._saver, asyncio.get_running_loop()
+        if saver and not notice:
+            saver.abandon()
+        if process and saver and notice:
+            roots, end = self._context.processes.roots(process), loop.time() + notice
+            loop.call_at(end, process.stop, 0)
+            patience = min(2 * QUIET, notice / 3)
+            looked = self._context.off_loop(lambda: saver.before_signal(roots, patience))
+            looked.add_done_callback(lambda _: process.stop(max(end - loop.time(), 0)))
+        elif process:
+            process.stop(notice)
 
     async def run(self) -> Ended:
         context, identity, error = self._context, self.identity, None
@@ -73,10 +111,12 @@ class Attempt:
             variables = launch.environment(
                 context.inherited, context.work, identity, self.workspace, self._filling, self._slot
             )
+            variables["STRETTO_CHECKPOINT_INTERVAL"] = f"{max(self._interval, 1):.0f}"
             patterns = [self._filling.pattern(each, "outputs") for each in context.work.outputs]
             tenancy = await context.off_loop(self._prepare)
-            for command in commands.in_order():
-                await self._execute(command, variables, tenancy)
+            with self._saving():
+                for command in commands.in_order():
+                    await self._execute(command, variables, tenancy)
         except Exception as raised:
             error, patterns = raised, []
         try:
@@ -102,6 +142,10 @@ class Attempt:
             "outcome": ended.outcome,
             "exitCode": self._exit_code,
         }
+        if self._saver and self._saver.resumed_from:
+            record["resumedFrom"] = self._saver.resumed_from
+        if (save := self.save) and save.trouble:
+            record["checkpointError"] = save.trouble
         if failure := ended.failure:
             record |= {"reason": failure.reason, "message": failure.message}
         if ended.summary:
@@ -117,8 +161,32 @@ class Attempt:
         self.workspace.create()
         directory = self.workspace.directory
         self._as_given = self._context.inputs.place(directory, self._filling, self._stopped)
+        if self._saver and self.identity.attempt:
+            persist(self._saver.restore, self._context.work.store_patience, self._stopped)
         self._tenancy = self._context.shared_memory.begin()
         return self._tenancy
+
+    @contextlib.contextmanager
+    def _saving(self) -> Iterator[None]:
+        async def tend(saver: Saver) -> None:
+            while True:
+                assert self._process
+                roots = self._context.processes.roots(self._process)
+                _, cost = await self._context.off_loop(partial(timed, partial(saver.tend, roots)))
+                await asyncio.sleep(min(max(_SAVER_PAUSE, REST * cost), self._interval))
+
+        def begin() -> None:
+            if self._saver:
+                self._tending = asyncio.create_task(tend(self._saver))
+
+        # A member that ends sooner costs no look.
+        timer = asyncio.get_running_loop().call_later(_SAVER_PAUSE, begin)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if self._tending:
+                self._tending.cancel()
 
     async def _execute(
         self, command: launch.Command, variables: dict[str, str], tenancy: Tenancy
@@ -132,6 +200,8 @@ class Attempt:
         finally:
             self.capture.close()
         self._exit_code, stderr = exit_code(status), self.capture.stderr_tail()
+        # A launcher kills the other ranks when one fails, and a shell reports a signal as 128 + n.
+        self._status, self._orderly = status, 0 <= status < (1 if command.launcher else 128)
         if breach := self._limits.breach:
             message = breach.failure.message + (f" Its stderr ends: {stderr}" if stderr else "")
             raise AttemptError(breach.failure.reason, message, self._exit_code or None)
@@ -166,18 +236,33 @@ class Attempt:
                 self._stage(outputs.collect(self.workspace.directory, patterns, self._as_given))
             except Exception as raised:
                 error = raised
-        ended = self._ending(error)
+        ended = self._conclude_saving(self._ending(error))
         if ended.failure:
             self.files = self._kept()
         self._keep_record(ended, self.files if ended.failure else {})
         self.workspace.remove()
         return replace(ended, seconds=self.elapsed)
 
+    def _conclude_saving(self, ended: Ended) -> Ended:
+        if (saver := self._saver) is None:
+            return ended
+        full = ended.failure and ended.failure.reason == "OutOfDisk"
+        if self._overtaken:
+            saver.clear()
+        elif ended.outcome == "succeeded" or self._status is None or full:
+            saver.abandon()
+        else:
+            saver.after_exit(self._status, orderly=self._orderly)
+        if saver.used:
+            self._context.saving.add(self.identity.member)
+        return replace(ended, resumed=saver.resumed_from is not None, saved=saver.latest.at)
+
     def _stage(self, found: dict[str, Path]) -> None:
         self.files = self._kept() | found
         if (store := self._context.store) is None:
             return
-        patience = self._context.work.store_patience
+        # Waiting is worth as long as running the member again would take.
+        patience = max(self._context.work.store_patience, min(self.elapsed, _LONGEST_STORE_WAIT))
 
         def stage() -> None:
             store.stage(self._origin, self.files)

@@ -12,6 +12,7 @@ from stretto.agent.inputs import Inputs
 from stretto.agent.processes import Processes
 from stretto.agent.redaction import Redaction
 from stretto.dispatch.protocol import Work
+from stretto.store.checkpoints import Checkpoints
 from stretto.store.interface import Store
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ class Context:
         inherited: Mapping[str, str],
         inputs: Inputs,
         store: Store | None,
+        checkpoints: Checkpoints | None,
         redaction: Redaction,
     ) -> None:
         self.work = work
@@ -37,16 +39,22 @@ class Context:
         self.inherited = inherited
         self.inputs = inputs
         self.store = store
+        self.checkpoints = checkpoints
+        self.saving: set[int] = set()
+        """The members that have saved checkpoints here, and are not yet published."""
         self.redaction = redaction
         self.processes = Processes()
         self.oom_kills = oom.OomKills(oom.find_counter())
         self.shared_memory = shm.SharedMemory(shm.DIRECTORY, private=shm.is_private(work_dir))
         self._threads = _threads_for(work)
 
-    def turned_to(self, work: Work, inputs: Inputs, store: Store | None) -> Self:
+    def turned_to(
+        self, work: Work, inputs: Inputs, store: Store | None, checkpoints: Checkpoints | None
+    ) -> Self:
         """For another step. What there can be only one of in a process is shared with this."""
         other = copy.copy(self)
         other.work, other.inputs, other.store = work, inputs, store
+        other.checkpoints, other.saving = checkpoints, set()
         if work.slots != self.work.slots:
             other._threads = _threads_for(work)
         return other
@@ -57,6 +65,6 @@ class Context:
 
 
 def _threads_for(work: Work) -> ThreadPoolExecutor:
-    # For each slot its own work and two kinds of measuring, then publishing and progress:
-    # none ever queues. A thread is made only when it is needed.
-    return ThreadPoolExecutor(3 * work.slots + 2)
+    # For each slot its own work, two kinds of measuring and two of saving, then publishing and
+    # progress: none ever queues. A thread is made only when it is needed.
+    return ThreadPoolExecutor(5 * work.slots + 2)

@@ -22,7 +22,7 @@ _FIRST_PAUSE: Final = 0.05
 _MEMORY_PAUSE: Final = 0.2
 _DISK_PAUSE: Final = 0.5
 # Measuring takes at most one part in this many of a core, however large the member.
-_REST: Final = 50
+REST: Final = 50
 _KILLED: Final = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ class Limits:
             gauge.sample(pids)
             context.shared_memory.observe(tenancy, pids)
 
-        _, cost = await context.off_loop(lambda: _timed(sample))
+        _, cost = await context.off_loop(lambda: timed(sample))
         context.oom_kills.look()
         self._check_memory(process, name, gauge)
         return cost
@@ -97,7 +97,7 @@ class Limits:
             self._end(process, AttemptError("OutOfMemory", message))
 
     async def _check_disk(self, process: Process, name: str) -> float:
-        used, cost = await self._context.off_loop(lambda: _timed(self._workspace.size))
+        used, cost = await self._context.off_loop(lambda: timed(self._workspace.size))
         if (limit := self._terms.disk) and used > limit:
             message = (
                 f"the working directory took {size(used)} under {name}, and the member may take "
@@ -123,11 +123,11 @@ async def _repeat(check: Callable[[], Awaitable[float]], usual_pause: float) -> 
     """`check` gives the CPU time that it took."""
     pause = _FIRST_PAUSE
     while True:
-        await asyncio.sleep(max(pause, _REST * await check()))
+        await asyncio.sleep(max(pause, REST * await check()))
         pause = min(2 * pause, usual_pause)
 
 
-def _timed(action: Callable[[], T]) -> tuple[T, float]:
+def timed(action: Callable[[], T]) -> tuple[T, float]:
     began = time.thread_time()
     return action(), time.thread_time() - began
 

@@ -6,6 +6,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Final
 
 from stretto.agent.settings import Settings
@@ -108,4 +109,4 @@ class Link:
 def _parts(inventory: Inventory) -> Iterator[Inventory]:
     for first in range(0, len(inventory.ended), ENDED_PER_FRAME):
         yield Inventory(ended=inventory.ended[first : first + ENDED_PER_FRAME], more=True)
-    yield Inventory(running=inventory.running, store_path=inventory.store_path)
+    yield replace(inventory, ended=())

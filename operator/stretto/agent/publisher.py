@@ -56,13 +56,32 @@ class Publisher:
         winners, self._to_publish = self._to_publish, []
         losers, self._to_discard = self._to_discard, []
         patience = self._context.work.store_patience
+
+        def publish() -> list[Published]:
+            answers = _publish(store, winners, patience)
+            for origin, answer in zip(winners, answers, strict=True):
+                if answer.result == "published":
+                    self._clear_checkpoints(origin)
+            return answers
+
         if winners:
-            for answer in await self._context.off_loop(lambda: _publish(store, winners, patience)):
+            for answer in await self._context.off_loop(publish):
                 if answer.result != "published":
                     log.info("Could not publish member %d: %s", answer.member, answer.message)
                 self._answer(answer)
         if losers:
             await self._context.off_loop(lambda: _discard(store, losers))
+
+    def _clear_checkpoints(self, origin: Origin) -> None:
+        """Most members have none, and looking would cost each a request."""
+        context = self._context
+        if origin.attempt or origin.worker != context.worker or origin.member in context.saving:
+            context.saving.discard(origin.member)
+            try:
+                assert context.checkpoints
+                context.checkpoints.clear(origin.member)
+            except StoreError as error:
+                log.info("Could not remove the checkpoints of member %d: %s", origin.member, error)
 
 
 def _publish(store: Store, winners: list[Origin], patience: float) -> list[Published]:

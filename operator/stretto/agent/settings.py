@@ -47,6 +47,8 @@ class Settings:
     """The files or the keys of inputs, by the input's index."""
     node: str
     first_grant: float | None
+    grace: float
+    """The seconds from a SIGTERM to the pod's end."""
     inherited: dict[str, str]
     """The rest of the environment, which members get."""
 
@@ -75,15 +77,16 @@ class Settings:
                 if name.startswith(_INPUT) and (index := name.removeprefix(_INPUT)).isdecimal()
             },
             node=environment.get(PREFIX + "NODE", ""),
-            first_grant=_seconds(first_grant) if first_grant else None,
+            first_grant=_seconds("FIRST_GRANT", first_grant) if first_grant else None,
+            grace=_seconds("GRACE", environment.get(PREFIX + "GRACE") or "30"),
             inherited={k: v for k, v in environment.items() if not k.startswith(PREFIX)},
         )
 
 
-def _seconds(text: str) -> float:
+def _seconds(name: str, text: str) -> float:
     try:
         if 0 <= float(text) < math.inf:
             return float(text)
     except ValueError:
         pass
-    raise SettingsError(f"{PREFIX}FIRST_GRANT must be a number of seconds, not {text!r}")
+    raise SettingsError(f"{PREFIX}{name} must be a number of seconds, not {text!r}")

@@ -21,6 +21,7 @@ from stretto.dispatch.protocol import (
     Reading,
     Report,
     Running,
+    Save,
     Start,
 )
 
@@ -37,6 +38,11 @@ class Slots:
         self._tasks: set[asyncio.Task[None]] = set()
         self._ended: dict[AttemptId, tuple[Ended, float]] = {}
         self._progress: dict[AttemptId, float] = {}
+        self._saves: dict[AttemptId, Save] = {}
+
+    @property
+    def running(self) -> tuple[AttemptId, ...]:
+        return tuple(self._running)
 
     @property
     def empty(self) -> bool:
@@ -56,16 +62,22 @@ class Slots:
             self._waiting[identity] = order
             self._fill()
 
-    def stop(self, identity: AttemptId, outcome: Outcome, notice: float) -> None:
+    def stop(
+        self, identity: AttemptId, outcome: Outcome, notice: float, *, overtaken: bool = False
+    ) -> None:
         if identity in self._waiting:
             del self._waiting[identity]
             self._end(Ended(identity, outcome, 0.0))
         elif attempt := self._running.get(identity):
-            attempt.stop(outcome, notice)
+            attempt.stop(outcome, notice, overtaken=overtaken)
 
     def stop_all(self, outcome: Outcome, notice: float) -> None:
         for identity in [*self._waiting, *self._running]:
             self.stop(identity, outcome, notice)
+
+    def save_soon(self) -> None:
+        for attempt in self._running.values():
+            attempt.save_soon()
 
     async def finish(self, seconds: float) -> None:
         if self._tasks:
@@ -75,7 +87,8 @@ class Slots:
         """The agent is about to exit, and cannot wait for these any longer."""
         for identity, attempt in self._running.items():
             attempt.stop("lost", notice=0)
-            self._end(Ended(identity, "lost", attempt.elapsed))
+            saved = attempt.save.at if attempt.save else None
+            self._end(Ended(identity, "lost", attempt.elapsed, saved=saved))
         for task in self._tasks:
             task.cancel()
 
@@ -85,6 +98,7 @@ class Slots:
     def inventory(self) -> Inventory:
         # Whoever asks is a new listener, who has heard no progress yet.
         self._progress.clear()
+        self._saves.clear()
         now = time.monotonic()
         return Inventory(
             (
@@ -108,9 +122,16 @@ class Slots:
             if identity in self._running and value != self._progress.get(identity)
             if value is not None
         }
-        if changed:
+        saves = {
+            identity: save
+            for identity, attempt in self._running.items()
+            if (save := attempt.save) and save != self._saves.get(identity)
+        }
+        if changed or saves:
             self._progress |= changed
-            self._report(Progress(tuple(Reading(*entry) for entry in changed.items())))
+            self._saves |= saves
+            readings = tuple(Reading(*entry) for entry in changed.items())
+            self._report(Progress(readings, tuple(saves.values())))
 
     def _fill(self) -> None:
         while self._waiting and self._free:
@@ -137,6 +158,7 @@ class Slots:
         del self._running[attempt.identity]
         self._free.append(slot)
         self._progress.pop(attempt.identity, None)
+        self._saves.pop(attempt.identity, None)
         self._end(ended)
         self._fill()
 

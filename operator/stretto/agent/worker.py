@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+from dataclasses import replace
 from typing import Final
 
 from stretto.agent import following
@@ -25,6 +26,7 @@ from stretto.dispatch.protocol import (
     Inventory,
     Order,
     Outcome,
+    Progress,
     Publish,
     Release,
     Report,
@@ -32,12 +34,14 @@ from stretto.dispatch.protocol import (
     Welcome,
     Work,
 )
+from stretto.store.checkpoints import Checkpoints
 from stretto.store.interface import Origin, Store
 
 ORPHANED_SECONDS: Final = 600.0
 PROGRESS_SECONDS: Final = 1.0
 CANCEL_NOTICE: Final = 2.0
-TERMINATION_NOTICE: Final = 5.0
+# Checkpoints are saved this long before a grant ends, in case no operator renews it.
+LAST_SAVE_SECONDS: Final = 15.0
 # After its members are dead: to tidy up, and then for the operator to read the last reports.
 TIDY_SECONDS: Final = 2.0
 FAREWELL_SECONDS: Final = 0.5
@@ -59,9 +63,9 @@ class Worker:
         self._loop = asyncio.get_running_loop()
         self._link = Link(settings, self._on_welcome, self._on_order)
         self._name: str | None = None
-        self._grant: asyncio.TimerHandle | None = None
+        self._grant: list[asyncio.TimerHandle] = []
         self._exit_code: asyncio.Future[int] = self._loop.create_future()
-        self._notice = 0.0
+        self._patience = 0.0
         self._out_of_time = asyncio.Event()
 
     async def run(self) -> int:
@@ -90,7 +94,7 @@ class Worker:
     def _on_welcome(self, welcome: Welcome) -> Inventory:
         if self._name is None:
             self._name, settings = welcome.worker, self._settings
-            inputs, store = self._files_for(welcome.work)
+            inputs, store, checkpoints = self._files_for(welcome.work)
             context = Context(
                 welcome.work,
                 worker=self._name,
@@ -99,11 +103,12 @@ class Worker:
                 inherited=settings.inherited,
                 inputs=inputs,
                 store=store,
+                checkpoints=checkpoints,
                 redaction=self._redaction,
             )
             self._begin(context)
         self._turn_to(welcome.work)
-        return self._slots.inventory()
+        return replace(self._slots.inventory(), leaving=self._exit_code.done())
 
     def _turn_to(self, work: Work) -> None:
         before = self._context
@@ -116,11 +121,12 @@ class Worker:
         slots.stop_all("cancelled", 0)
         before.off_loop(before.inputs.clear)
 
-    def _files_for(self, work: Work) -> tuple[Inputs, Store | None]:
+    def _files_for(self, work: Work) -> tuple[Inputs, Store | None, Checkpoints | None]:
         settings = self._settings
         cache = settings.work_dir / "inputs" / os.urandom(4).hex()
         store = settings.store.store(work.store_path) if settings.store else None
-        return Inputs(work, settings.store, settings.mounted, cache), store
+        checkpoints = settings.store.checkpoints(work.store_path) if settings.store else None
+        return Inputs(work, settings.store, settings.mounted, cache), store, checkpoints
 
     def _begin(self, context: Context) -> None:
         def report(message: Report) -> None:
@@ -135,11 +141,14 @@ class Worker:
         assert self._name
         match order:
             case Start():
-                # Answering "lost" would only bring the next Start. The pod's end frees the member.
+                # Answering "lost" would only bring the next Start. The operator has been told.
                 if not self._exit_code.done():
                     self._slots.start(order)
-            case Cancel(attempt):
-                self._slots.stop(attempt, "cancelled", CANCEL_NOTICE)
+            case Cancel(attempt, within, overtaken):
+                notice = CANCEL_NOTICE if within is None else within / 2
+                self._slots.stop(
+                    attempt, "cancelled", notice * (not overtaken), overtaken=overtaken
+                )
             case Grant(seconds):
                 self._set_grant(seconds, "the grant has ended")
             case Publish(winners):
@@ -159,8 +168,10 @@ class Worker:
                 self._leave("released by the operator", outcome="cancelled", within=None)
 
     def _on_signal(self, number: signal.Signals) -> None:
-        notice = TERMINATION_NOTICE
-        self._leave(f"got {number.name}", notice=notice, within=notice + TIDY_SECONDS)
+        """Half of the time is the members', and half is for copying what they have saved."""
+        grace = self._settings.grace
+        within = max(grace - TIDY_SECONDS, 0.75 * grace)
+        self._leave(f"got {number.name}", notice=grace / 2, within=within)
 
     def _on_duty_done(self, duty: asyncio.Task[None]) -> None:
         # A worker that no longer listens would be billed for nothing.
@@ -169,9 +180,17 @@ class Worker:
             self._leave(repr(error), exit_code=1)
 
     def _set_grant(self, seconds: float | None, why: str) -> None:
-        if self._grant:
-            self._grant.cancel()
-        self._grant = None if seconds is None else self._loop.call_later(seconds, self._leave, why)
+        while self._grant:
+            self._grant.pop().cancel()
+        if seconds is not None:
+            self._grant = [
+                self._loop.call_later(seconds, self._leave, why),
+                self._loop.call_later(seconds - LAST_SAVE_SECONDS, self._save_soon),
+            ]
+
+    def _save_soon(self) -> None:
+        if self._name:
+            self._slots.save_soon()
 
     async def _stay_connected(self) -> None:
         self._leave(f"refused by the operator: {await self._link.maintain()}", exit_code=1)
@@ -196,15 +215,17 @@ class Worker:
         within: float | None = HURRY_SECONDS,
     ) -> None:
         """Stop all members and exit. A second reason can make that sooner, never later."""
-        if not self._exit_code.done():
+        if first := not self._exit_code.done():
             log.info("Leaving: %s", why)
             self._exit_code.set_result(exit_code)
-            self._notice = notice
+            self._patience = 2 * notice + TIDY_SECONDS
         if self._name:
             self._slots.stop_all(outcome, notice)
+            if first:
+                self._link.send(Progress((), leaving=self._slots.running))
         if within is not None:
             self._loop.call_later(within, self._out_of_time.set)
 
     async def _tidy(self) -> None:
-        await self._slots.finish(self._notice + TIDY_SECONDS)
+        await self._slots.finish(self._patience)
         await self._publisher.finish()

@@ -20,12 +20,17 @@ class Workspace:
         self.root = parent / f"{attempt.member}-{attempt.attempt}-{os.urandom(4).hex()}"
         self.directory = self.root / "work"
         self.checkpoint = self.root / "checkpoint"
+        self.snapshot = self.root / "snapshot"
         self.progress_file = self.root / "progress"
         self.summary_file = self.root / "summary.json"
 
     def create(self) -> None:
         self.root.mkdir(parents=True)
         self.directory.mkdir(exist_ok=True)
+        self.checkpoint.mkdir()
+
+    def empty_checkpoint(self) -> None:
+        shutil.rmtree(self.checkpoint)
         self.checkpoint.mkdir()
 
     def remove(self) -> None:

@@ -131,6 +131,12 @@ class EnsembleStageSpec(Model):
     half is added at random. Absent: none."""
     timeout: PositiveDuration | None = None
     """The longest that an attempt's commands may run together."""
+    checkpoint_interval: PositiveDuration | None = None
+    """How often a member's checkpoint is copied to the store. Absent: as suits each pool's rate of
+    loss, between 10s and 10m."""
+    speculate: bool | None = None
+    """If true, a member that straggles gets a second attempt on another worker, from its
+    checkpoint if it has one. The first to finish is published, and the other is stopped."""
     max_running: int | None = Field(default=None, ge=1)
     """The most attempts at once, as when licences are few."""
     suspend: bool = False

@@ -48,6 +48,9 @@ class PodTemplate(Model):
     """When to pull the image."""
     runtime_class_name: Name | None = None
     """The pod's RuntimeClass, which some clusters need for GPUs."""
+    termination_grace_period_seconds: int | None = Field(default=None, ge=4, le=3600)
+    """The time from an eviction's notice to the pod's end, if not 30. Members have the first half
+    to write a checkpoint, and the rest is for copying it."""
     security_context: Identity | None = None
     """Who the pod runs as."""
     volumes: list[Verbatim] = Field(default=[], max_length=32)

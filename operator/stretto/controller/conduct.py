@@ -42,14 +42,17 @@ class Conduct:
             replace(each, elapsed=min(each.elapsed, _age(worker, now))) for each in given.running
         )
         ended = (self._ended(stage, worker, each, now) for each in given.ended)
-        return Inventory(tuple(running), tuple(ended))
+        return Inventory(tuple(running), tuple(ended), leaving=given.leaving)
 
     def report(self, stage: Stage, worker: Worker, report: Report, now: float) -> Report:
         match report:
             case Ended():
                 return self._ended(stage, worker, report, now)
-            case Progress(readings) if len(readings) > self._most:
-                self._bar("it tells of more attempts' progress than it has slots for")
+            case Progress(readings, saves, leaving):
+                if max(len(readings), len(saves), len(leaving or ())) > self._most:
+                    self._bar("it tells of more attempts' progress than it has slots for")
+                plain = (replace(s, trouble=s.trouble and _plain(s.trouble)[:500]) for s in saves)
+                return replace(report, saves=tuple(plain)) if saves else report
             case Published(message=message) if message:
                 return replace(report, message=_plain(message))
         return report

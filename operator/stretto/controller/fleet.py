@@ -101,7 +101,8 @@ class Fleet:
         end: End | None = End(None, "its pod went while the operator was away")
         if berth.pod is not None:
             if (since := pod_states.placed_since(berth.pod)) is not None:
-                self._driver.handle(events.WorkerPlaced(*self._about(berth), since))
+                node = berth.pod["spec"]["nodeName"]
+                self._driver.handle(events.WorkerPlaced(*self._about(berth), since, node))
             end = pod_states.end(berth.pod)
         await self._close(berth, end or await self._follow(berth))
 
@@ -150,7 +151,7 @@ class Fleet:
             return
         stage, agent = self._stage.resource, self._context.agent
         wanted = worker_pod(
-            stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent
+            stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent, holder.shunned
         )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}
@@ -169,7 +170,8 @@ class Fleet:
             pod, now = berth.pod, self._driver.now()
             if not placed and pod_states.placed_since(pod) is not None:
                 placed = True
-                self._driver.handle(events.WorkerPlaced(*self._about(berth), now))
+                node = pod["spec"]["nodeName"]
+                self._driver.handle(events.WorkerPlaced(*self._about(berth), now, node))
             if end := pod_states.end(pod):
                 return end._replace(at=now)
             if berth.uid not in self._context.pods.objects:

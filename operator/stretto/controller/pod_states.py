@@ -29,6 +29,7 @@ class End(NamedTuple):
     at: float | None
     message: str
     failure: Failure | None = None
+    crashed: bool = False
 
 
 def placed_since(pod: Object) -> float | None:
@@ -66,7 +67,9 @@ def end(pod: Object) -> End | None:
                 message = f"It needed more than its worker's {limit}. Use larger workers."
                 failure = Failure("OutOfMemory", ended["exitCode"], message)
                 return End(at, "it ran out of memory", failure)
-            return End(at, disruption(pod) or _exit(container["name"], ended), _out_of_disk(status))
+            cause = disruption(pod)
+            crashed = cause is None and container["name"] == CONTAINER and bool(ended["exitCode"])
+            return End(at, cause or _exit(container["name"], ended), _out_of_disk(status), crashed)
     if status.get("phase") in ("Succeeded", "Failed"):
         return End(None, disruption(pod) or "its pod has ended", _out_of_disk(status))
     return None

@@ -1,7 +1,7 @@
 """Builds a worker's pod, and the small pods through which a store is reached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -80,6 +80,7 @@ def worker_pod(
     worker: str,
     first_grant: float | None,
     agent: Agent,
+    shunned: Collection[str] = (),
 ) -> dict[str, Any]:
     """The member's command and env are not in it: a kubelet would expand `$(NAME)` in them."""
     template = spec.template
@@ -103,6 +104,8 @@ def worker_pod(
     mounts.add_secrets_list()
     if first_grant is not None:
         mounts.tell("FIRST_GRANT", f"{first_grant:g}")
+    if grace := extras.termination_grace_period_seconds:
+        mounts.tell("GRACE", str(grace))
     size = {"cpu": str(pool.spec.worker.cpu), "memory": str(pool.spec.worker.memory)}
     # A CPU limit would throttle ranks that wait for each other.
     requests, limits = dict(size), {"memory": size["memory"]}
@@ -137,7 +140,18 @@ def worker_pod(
     }
     if extras.runtime_class_name:
         pod["spec"]["runtimeClassName"] = extras.runtime_class_name
+    if grace:
+        pod["spec"]["terminationGracePeriodSeconds"] = grace
+    # Some autoscalers make no node for a pod that names nodes.
+    if shunned and pool.spec.site == "OnPrem":
+        pod["spec"]["affinity"] = _away_from(shunned)
     return pod
+
+
+def _away_from(nodes: Collection[str]) -> dict[str, Any]:
+    rules = [{"key": "metadata.name", "operator": "NotIn", "values": [n]} for n in sorted(nodes)]
+    required = {"nodeSelectorTerms": [{"matchFields": rules}]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
 
 
 def store_pod(

@@ -98,11 +98,11 @@ def terms(spec: EnsembleStageSpec) -> protocol.Terms:
 
 def order(stage: Stage, instruction: AboutWork) -> protocol.Order:
     match instruction:
-        case instructions.StartAttempt(attempt=attempt):
-            parameters = stage.design.parameters(attempt.member)
-            return protocol.Start(protocol.AttemptId(*attempt), parameters, terms(stage.spec))
-        case instructions.CancelAttempt(attempt=attempt):
-            return protocol.Cancel(protocol.AttemptId(*attempt))
+        case instructions.StartAttempt(attempt=attempt, checkpoint_interval=interval):
+            key, parameters = protocol.AttemptId(*attempt), stage.design.parameters(attempt.member)
+            return protocol.Start(key, parameters, terms(stage.spec), interval)
+        case instructions.CancelAttempt(attempt=attempt, within=within, overtaken=overtaken):
+            return protocol.Cancel(protocol.AttemptId(*attempt), within, overtaken)
         case instructions.Publish(attempt=attempt, author=author):
             winner = protocol.Winner(attempt.member, attempt.attempt, label_value(author))
             return protocol.Publish((winner,))
@@ -115,7 +115,7 @@ def connected(
 ) -> events.WorkerConnected:
     running = tuple((_attempt(each.attempt), each.elapsed) for each in inventory.running)
     ended = tuple(_ended(now, stage, worker, each) for each in inventory.ended)
-    return events.WorkerConnected(now, stage, worker, running, ended)
+    return events.WorkerConnected(now, stage, worker, running, ended, inventory.leaving)
 
 
 def reported(
@@ -124,10 +124,15 @@ def reported(
     match report:
         case protocol.Ended():
             yield _ended(now, stage, worker, report)
-        case protocol.Progress(readings):
+        case protocol.Progress(readings, saves, leaving):
             for each in readings:
                 attempt = _attempt(each.attempt)
                 yield events.AttemptProgressed(now, stage, worker, attempt, each.progress)
+            for save in saves:
+                about = now, stage, worker, _attempt(save.attempt)
+                yield events.AttemptSaved(*about, save.at, save.took, save.trouble)
+            if leaving is not None:
+                yield events.WorkerLeaving(now, stage, worker, tuple(map(_attempt, leaving)))
         case protocol.Published(member, result, message):
             yield events.PublishEnded(now, stage, worker, member, result, message)
 
@@ -144,7 +149,8 @@ def _ended(now: float, stage: str, worker: str, ended: protocol.Ended) -> events
         ended.cpu_seconds, ended.peak_memory, summary, error and error[:1000]
     )
     return events.AttemptEnded(
-        now, stage, worker, attempt, ended.outcome, ended.seconds, failure, ended.ago, findings
+        *(now, stage, worker, attempt, ended.outcome, ended.seconds, failure, ended.ago, findings),
+        *(ended.resumed, ended.saved),
     )
 
 

@@ -1,6 +1,8 @@
 """An attempt's life: started, ended, and published exactly once."""
 
-from stretto.core import results
+from collections.abc import Container
+
+from stretto.core import checkpoints, results
 from stretto.core.events import (
     AttemptEnded,
     AttemptId,
@@ -14,6 +16,7 @@ from stretto.core.events import (
 from stretto.core.instructions import Acknowledge, CancelAttempt, Publish, StartAttempt
 from stretto.core.journal import AttemptRecord, Revocation
 from stretto.core.members import State
+from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage, Winner
 from stretto.core.worker import Attempt, Worker
 
@@ -22,25 +25,45 @@ _FAILURES_ANNOUNCED = 3
 # The ledger lives in etcd. Summaries beyond this many bytes are left to the store.
 _SUMMARIES_KEPT = 4 * 2**20
 _NO_FINDINGS = Findings()
+# A worker has waited a minute for the store before it reports one.
+_PUBLISH_ERRORS = 5
 
 
-def start(stage: Stage, worker: Worker, member: int, now: float, *, benchmark: bool) -> None:
+def start(stage: Stage, worker: Worker, member: int, now: float, *, benchmark: bool) -> Attempt:
     counter = stage.benchmarks_started if benchmark else stage.members.attempts
-    attempt = AttemptId(member, counter[member], benchmark)
-    occupy(stage, worker, attempt, now)
-    stage.out.append(StartAttempt(stage.uid, worker.name, attempt))
+    key = AttemptId(member, counter[member], benchmark)
+    attempt = Attempt(now, 0.0 if benchmark else checkpoints.credit(stage, member, worker.pool))
+    occupy(stage, worker, key, attempt)
+    interval = checkpoints.interval(stage, worker.pool)
+    stage.out.append(StartAttempt(stage.uid, worker.name, key, interval))
+    return attempt
 
 
-def occupy(stage: Stage, worker: Worker, attempt: AttemptId, since: float) -> None:
-    if attempt.benchmark:
-        stage.benchmarks_started[attempt.member] = attempt.attempt + 1
-        stage.uses[worker.pool].benchmarked.add(attempt.member)
+def occupy(stage: Stage, worker: Worker, key: AttemptId, attempt: Attempt) -> None:
+    members, member = stage.members, key.member
+    if key.benchmark:
+        stage.benchmarks_started[member] = key.attempt + 1
+        stage.uses[worker.pool].benchmarked.add(member)
     else:
-        stage.members.attempts[attempt.member] = attempt.attempt + 1
-        stage.members.set(attempt.member, State.RUNNING)
-    worker.running[attempt] = Attempt(since)
+        if members.state(member) is State.RUNNING:
+            stage.doubled.add(member)
+        members.attempts[member] = max(members.attempts[member], key.attempt + 1)
+        members.set(member, State.RUNNING)
+    worker.running[key] = attempt
     stage.running += 1
     stage.revision += 1
+
+
+def rival(stage: Stage, key: AttemptId) -> tuple[Worker, AttemptId] | None:
+    """The member's other attempt that runs."""
+    if key.benchmark or key.member not in stage.doubled:
+        return None
+    return next(
+        (worker, other)
+        for worker in stage.workers.values()
+        for other in worker.running
+        if other.member == key.member and other != key and not other.benchmark
+    )
 
 
 def end(
@@ -50,15 +73,24 @@ def end(
     now: float,
     outcome: Outcome,
     failure: Failure | None = None,
-    seconds: float | None = None,
-    findings: Findings = _NO_FINDINGS,
+    report: AttemptEnded | None = None,
+    *,
+    overtaken: bool = False,
 ) -> None:
-    began = worker.running.pop(attempt).start
+    """`report` is what its worker said of it, if anything."""
+    if outcome == "succeeded" and (loser := rival(stage, attempt)):
+        _overtake(stage, *loser, now)
+    ran = worker.running.pop(attempt)
     stage.running -= 1
+    goes_on = not attempt.benchmark and attempt.member in stage.doubled
     if failure is not None:
         failure = failure._replace(message=_shorten(failure.message))
-    began = min(began, now) if seconds is None else now - seconds
-    final = not attempt.benchmark and results.is_final(stage, attempt.member, failure)
+    began = min(ran.start, now) if report is None else now - report.seconds
+    findings = _NO_FINDINGS if report is None else report.findings
+    credit = (ran.credit or None) if report is None else (ran.credit if report.resumed else None)
+    if report is not None and report.saved is not None:
+        ran.saved = (credit or 0) + min(report.saved, report.seconds)
+    final = not (attempt.benchmark or goes_on) and results.is_final(stage, attempt.member, failure)
     counts = outcome == "succeeded" and not attempt.benchmark
     dropped = counts and stage.summary_bytes + len(findings.summary or "") > _SUMMARIES_KEPT
     if dropped or not counts:
@@ -76,20 +108,36 @@ def end(
         **findings._asdict(),
         summary_dropped=dropped,
         speed=pool.signals.speed_between(began, now) if pool else None,
+        credit=credit,
+        saved=ran.saved,
+        overtaken=overtaken,
     )
     stage.record(record)
     results.count_attempt(stage, record)
+    if goes_on:
+        stage.doubled.remove(attempt.member)
+        stage.members.set(attempt.member, State.RUNNING)
     if counts:
         stage.unpublished[attempt.member] = Winner(attempt, worker.name, worker.pool)
     if failure is not None:
         _announce_failure(stage, attempt, failure, now)
 
 
+def _overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> None:
+    end(
+        stage, worker, attempt, max(now, worker.running[attempt].start), "cancelled", overtaken=True
+    )
+    stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=True))
+    if worker.usable:
+        stage.idle[worker.name] = worker
+    stage.wake_by(now)
+
+
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
     attempt, time = event.attempt, event.time - event.ago
     if attempt in worker.running or _adopt(stage, worker, attempt, time - event.seconds):
         failure = (event.failure or Failure("ExitCode")) if event.outcome == "failed" else None
-        end(stage, worker, attempt, time, event.outcome, failure, event.seconds, event.findings)
+        end(stage, worker, attempt, time, event.outcome, failure, event)
         use = stage.uses[worker.pool]
         # The first few results of a pool each change the picture; later ones only refine it.
         seen = len(use.benchmarks if attempt.benchmark else use.timings)
@@ -131,9 +179,17 @@ def on_publish_ended(stage: Stage, worker: Worker, event: PublishEnded) -> None:
         return
     worker.publishing.remove(event.member)
     stage.orphans.discard(event.member)
-    winner = stage.unpublished.pop(event.member, None)
-    if winner is None:
+    if event.member not in stage.unpublished:
         return
+    stage.publish_errors[event.member] += 1
+    if event.result == "error" and stage.publish_errors[event.member] < _PUBLISH_ERRORS:
+        # The outputs are staged, and may even be published. Running it again would gain nothing.
+        message = f"Member {event.member} is finished, but cannot be published yet: {event.message}"
+        stage.warn_once(event.time, Note("StoreUnavailable", _shorten(message)))
+        publish(stage, worker, event.member)
+        return
+    del stage.publish_errors[event.member]
+    winner = stage.unpublished.pop(event.member)
     stage.revision += 1
     if event.result == "published":
         stage.members.set(event.member, State.SUCCEEDED)
@@ -153,23 +209,40 @@ def orphan_publications(stage: Stage, worker: Worker) -> None:
     worker.publishing.clear()
 
 
+def take_back(stage: Stage, worker: Worker, started: Container[AttemptId]) -> None:
+    """The worker's other attempts never began, and leave no trace."""
+    members = stage.members
+    for key in [each for each in worker.running if each not in started]:
+        del worker.running[key]
+        stage.running -= 1
+        stage.revision += 1
+        if key.benchmark:
+            continue
+        if members.attempts[key.member] == key.attempt + 1:
+            members.attempts[key.member] = key.attempt
+        if key.member in stage.doubled:
+            stage.doubled.remove(key.member)
+        else:
+            members.set(key.member, State.WAITING)
+
+
 def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     """Agree with a worker on what it has done while one of the two was away."""
     reported = {attempt for attempt, _ in event.running} | {e.attempt for e in event.ended}
-    for attempt in [a for a in worker.running if a not in reported]:
-        # The order to start it never arrived.
-        del worker.running[attempt]
-        stage.running -= 1
-        if not attempt.benchmark:
-            stage.members.attempts[attempt.member] = attempt.attempt
-            stage.members.set(attempt.member, State.WAITING)
+    take_back(stage, worker, reported)
     for ended in sorted(event.ended, key=lambda e: e.attempt):
         on_attempt_ended(stage, worker, ended)
     for attempt, elapsed in event.running:
         if attempt not in worker.running and not _adopt(
             stage, worker, attempt, event.time - elapsed
         ):
-            stage.out.append(CancelAttempt(stage.uid, worker.name, attempt))
+            overtaken = _has_winner(stage, attempt.member) and not attempt.benchmark
+            stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=overtaken))
+
+
+def _has_winner(stage: Stage, member: int) -> bool:
+    won = State.PUBLISHING, State.SUCCEEDED
+    return 0 <= member < stage.members.size and stage.members.state(member) in won
 
 
 def _adopt(stage: Stage, worker: Worker, attempt: AttemptId, since: float) -> bool:
@@ -178,9 +251,11 @@ def _adopt(stage: Stage, worker: Worker, attempt: AttemptId, since: float) -> bo
     if attempt.benchmark or worker.released is not None or not 0 <= member < members.size:
         return False
     fresh = 0 <= attempt.attempt - members.attempts[member] < 1000
-    if not fresh or members.state(member) not in (State.WAITING, State.DELAYED):
+    # The ledger may show an earlier attempt still running. It has ended, or this is its rival.
+    open_to = State.WAITING, State.DELAYED, State.RUNNING
+    if not fresh or members.state(member) not in open_to or member in stage.doubled:
         return False
-    occupy(stage, worker, attempt, since)
+    occupy(stage, worker, attempt, Attempt(since, checkpoints.credit(stage, member, worker.pool)))
     return True
 
 

@@ -186,7 +186,7 @@ def _failing(stage: Stage) -> Note | None:
     until = (
         "one succeeds" if endings.all_failing(stage, [State.FAILED]) else "their retries are due"
     )
-    first = f"First, {results.describe(stage.failures[0])}" if stage.failures else ""
+    first = results.first_failure(stage)
     message = f"Every member so far has failed, so nothing is rented until {until}. {first}"
     return Note("MembersFailing", message.strip())
 

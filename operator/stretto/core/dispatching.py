@@ -2,7 +2,7 @@
 
 import math
 
-from stretto.core import attempts, endings, grants, handover, retries
+from stretto.core import attempts, draining, endings, grants, handover, retries, stragglers, workers
 from stretto.core.members import State
 from stretto.core.planning.plan import Lease, Pace
 from stretto.core.stage import Stage
@@ -16,7 +16,12 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     stage.idle.pop(worker.name, None)
     if not worker.usable:
         return
+    if worker.leaving:
+        return
     attempts.publish_orphans(stage, worker)
+    if worker.drain:
+        _release_if_drained(stage, worker, now)
+        return
     # After a restart, workers that have yet to reconnect may be running members that seem to wait.
     if stage.awaited:
         stage.idle[worker.name] = worker
@@ -28,12 +33,24 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
             # The plan that is on its way decides whether this worker is worth its price.
             stage.idle[worker.name] = worker
             return
-        if not _start_member(stage, worker, now):
+        if not (
+            stragglers.double(stage, worker, now, urgent=True)
+            or _start_member(stage, worker, now)
+            or (worker.tariff.free and stragglers.double(stage, worker, now, urgent=False))
+        ):
             break
+    draining.consider(stage, worker, now)
     if len(worker.running) < worker.slots:
         stage.idle[worker.name] = worker
     if not worker.running and not worker.publishing:
         _keep_or_release(stage, worker, now)
+
+
+def _release_if_drained(stage: Stage, worker: Worker, now: float) -> None:
+    assert worker.drain
+    if not (worker.running or worker.publishing):
+        workers.release(stage, worker, now, worker.drain.why)
+        stage.replan_by(now)
 
 
 def feed_idle(stage: Stage, now: float) -> None:
@@ -120,8 +137,10 @@ def _fitting(
     """The longest member that the worker has time for, and would not finish needlessly late."""
     order = stage.members.order
     end = min(worker.lease.end - LEAVE_EARLY, grants.reach(stage, worker, now) - grants.SHUTDOWN)
-    # A new worker is as good as one of its pool gets, so it tries what none has time for.
-    if worker.ready is not None and now - worker.ready > (worker.lifetime or 0) / 20:
+    # A new worker is as good as one of its pool gets, so it tries what none has time for. A member
+    # that saves its work goes on elsewhere.
+    old = worker.ready is not None and now - worker.ready > (worker.lifetime or 0) / 20
+    if old and not (stage.saves and worker.expires - now > draining.worthwhile(stage, worker)):
         end = min(end, worker.expires)
     room = (end - now) / pace.likely
     if not tight:
@@ -218,4 +237,4 @@ def _worth_keeping(stage: Stage, worker: Worker, now: float) -> bool:
         for other in stage.workers.values()
         if (pool := stage.pools.get(other.pool)) and pool.resource.spec.preemptible
     )
-    return len(stage.idle) <= at_risk
+    return len(stage.idle) <= at_risk or stragglers.may_need(stage, worker)

@@ -100,7 +100,7 @@ def _finished(stage: Stage, now: float) -> Ending | None:
     if succeeded + failed < members.total:
         return None
     if failed:
-        first = f"First, {results.describe(stage.failures[0])}"
+        first = results.first_failure(stage)
         if quorum.met(stage):
             return Ending(
                 now, True, "QuorumMet", f"{_quorate(stage, now)} {failed} failed. {first}"
@@ -169,6 +169,6 @@ def _hopeless(stage: Stage, now: float) -> Ending | None:
     message = (
         f"The first {stage.members.count(State.FAILED)} members all failed, so no more were paid "
         "for. If the others are sound, run them with members.only. "
-        f"First, {results.describe(stage.failures[0])}"
+        f"{results.first_failure(stage)}"
     )
     return Ending(now, False, "MembersFailed", message)

@@ -183,6 +183,7 @@ class WorkerPlaced(WorkerEvent):
     """The worker's pod has had a node since `since`. Repeats do no harm."""
 
     since: float
+    node: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,6 +213,14 @@ class WorkerConnected(WorkerEvent):
 
     running: tuple[tuple[AttemptId, float], ...] = ()
     ended: tuple["AttemptEnded", ...] = ()
+    leaving: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerLeaving(WorkerEvent):
+    """The agent has had notice. It is stopping these attempts, and will start no others."""
+
+    running: tuple[AttemptId, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,18 +237,33 @@ class WorkerDisconnected(WorkerEvent):
 class WorkerEnded(WorkerEvent):
     """The worker's pod is gone or has finished, whether or not it was released.
 
-    `at` is when; None if nobody saw it. `failure` is set if the members were to blame.
+    `at` is when; None if nobody saw it. `failure` is set if the members were to blame, and
+    `crashed` if the agent died with nothing from outside to explain it.
     """
 
     at: float | None
     message: str = ""
     failure: Failure | None = None
+    crashed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class AttemptProgressed(WorkerEvent):
     attempt: AttemptId
     progress: float
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptSaved(WorkerEvent):
+    """What it had done `at` seconds after its start is in the store; copying that `took` so long.
+
+    `trouble` is why nothing newer can be saved.
+    """
+
+    attempt: AttemptId
+    at: float | None
+    took: float = 0.0
+    trouble: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -252,6 +276,9 @@ class AttemptEnded(WorkerEvent):
     failure: Failure | None = None
     ago: float = 0.0
     findings: Findings = Findings()  # noqa: RUF009
+    # Whether it began from a checkpoint; and, as `AttemptSaved.at`, its own last one.
+    resumed: bool = False
+    saved: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

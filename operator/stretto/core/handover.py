@@ -57,7 +57,8 @@ def _affords(stage: Stage, worker: Worker, now: float) -> bool:
 
 
 def _is_sound(worker: Worker) -> bool:
-    return worker.released is None and (worker.connected or worker.ready is None)
+    going = worker.released is not None or worker.leaving or worker.drain
+    return not going and (worker.connected or worker.ready is None)
 
 
 def _on_bench(stage: Stage) -> list[Worker]:

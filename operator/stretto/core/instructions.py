@@ -1,6 +1,6 @@
 """What the core asks its driver to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stretto.api.members import TableSource
 from stretto.core.events import AttemptId
@@ -40,12 +40,17 @@ class ReadTable(Instruction):
 class StartAttempt(Instruction):
     worker: str
     attempt: AttemptId
+    checkpoint_interval: float = field(default=600.0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class CancelAttempt(Instruction):
+    """There are `within` seconds to save its checkpoint, unless another attempt has won."""
+
     worker: str
     attempt: AttemptId
+    within: float | None = None
+    overtaken: bool = False
 
 
 @dataclass(frozen=True, slots=True)

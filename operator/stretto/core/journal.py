@@ -26,6 +26,12 @@ class AttemptRecord(NamedTuple):
     summary_dropped: bool = False
     # The pool's mean speed meanwhile, if a signal told of it.
     speed: float | None = None
+    # The seconds of work that it took over in a checkpoint: None if it had none, 0 if not known.
+    credit: float | None = None
+    # The seconds of work in its own last checkpoint, with the credit.
+    saved: float | None = None
+    # It was stopped because another attempt had won.
+    overtaken: bool = False
 
 
 class Revocation(NamedTuple):
@@ -36,6 +42,13 @@ class Revocation(NamedTuple):
     failure: Failure | None = None
     # Whether the failure was the member's last.
     final: bool = False
+
+
+class Pardon(NamedTuple):
+    """These members' failures on this worker were the worker's."""
+
+    worker: str
+    members: list[int]
 
 
 class Rerun(NamedTuple):
@@ -97,6 +110,7 @@ class ForecastRecord(NamedTuple):
 Record = (
     AttemptRecord
     | Revocation
+    | Pardon
     | Rerun
     | LeftOut
     | StepRecord

@@ -21,6 +21,7 @@ from stretto.core.journal import (
     ForecastRecord,
     Journal,
     LeftOut,
+    Pardon,
     Record,
     Rerun,
     Revocation,
@@ -32,7 +33,7 @@ from stretto.core.stage import Stage
 from stretto.core.worker import Attempt, Worker
 from stretto.parameters.table import Table
 
-FORMAT = 3
+FORMAT = 4
 _CHUNK_RECORDS = 500
 # A head names at most so many chunks. Then the list becomes a chunk too, which heads the next list.
 _CHUNKS_NAMED = 1000
@@ -41,6 +42,7 @@ _CHUNK_CHARACTERS = 150_000
 _KINDS: dict[str, Any] = {
     "a": AttemptRecord,
     "r": Revocation,
+    "p": Pardon,
     "n": Rerun,
     "l": LeftOut,
     "s": StepRecord,
@@ -237,7 +239,7 @@ def workers(rows: list[Any]) -> list[Worker]:
             tariff=Tariff(*row["tariff"]),
             meter=_meter(row.get("meter")),
             carried=row.get("carried", 0.0),
-            running={AttemptId(*key): Attempt(start) for key, start in row["running"]},
+            running={AttemptId(*key): Attempt(*rest) for key, *rest in row["running"]},
         )
         for row in rows
     ]
@@ -252,7 +254,7 @@ def _worker_row(worker: Worker) -> dict[str, Any]:
         "tariff": worker.tariff,
         "meter": worker.meter,
         "carried": worker.carried,
-        "running": [(key, attempt.start) for key, attempt in worker.running.items()],
+        "running": [(key, a.start, a.credit, a.saved) for key, a in worker.running.items()],
     }
 
 

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from stretto.api import units
-from stretto.core import attempts, dispatching, grants, handover, retries, workers
+from stretto.core import attempts, dispatching, draining, grants, handover, retries, workers
 from stretto.core.billing import Tariff
-from stretto.core.events import Failure, PlanMade
+from stretto.core.events import PlanMade
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
 from stretto.core.planning.plan import Lease, Note, Outlook, Plan, Request
@@ -154,23 +154,26 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
     if worker.name in stage.awaited:
         # It may have ended long ago, or have results: nothing is decided until that is known.
         return
+    draining.consider(stage, worker, now)
     if worker.released is not None:
         if _due(stage, max(worker.released, stage.resumed) + workers.LEAVING, now):
             workers.close(stage, worker, now)
     elif not stage.keeps_workers:
         # Results that are already won are still published.
         attempts.publish_orphans(stage, worker)
-        if not worker.publishing:
+        if not (worker.publishing or draining.under_way(stage, worker, now)):
             handover.retire(stage, worker, now)
     elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):
         _cut(stage, worker, now)
     elif not grants.renew(stage, worker, now):
-        workers.release(stage, worker, now, "the budget or the allocation has run out.")
+        workers.release(stage, worker, now, draining.BUDGET)
         stage.replan_by(now)
     elif worker.ready is None:
         _inspect_pending(stage, worker, now)
     elif _due(stage, worker.expires, now):
         _expire(stage, worker, now)
+    elif worker.drain and worker.running and _due(stage, worker.drain.by, now):
+        workers.release(stage, worker, now, worker.drain.why)
     elif worker.silent_since is not None and _due(
         stage, worker.silent_since + workers.SILENCE, now
     ):
@@ -201,6 +204,13 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         patience = max(patience, 600.0)
     if not _due(stage, max(worker.requested, stage.resumed) + patience, now):
         return
+    if stage.shunned and not any(each.usable for each in stage.workers.values()):
+        # A node that is under suspicion is better than none.
+        stage.shunned.clear()
+        for each in [w for w in stage.workers.values() if w.placed is None]:
+            workers.release(stage, each, now)
+        stage.replan_by(now)
+        return
     note = Note(
         "PoolUnavailable",
         f"Pool {worker.pool} has not delivered a worker in {units.span(patience)}; it usually "
@@ -229,14 +239,8 @@ def _cut(stage: Stage, worker: Worker, now: float) -> None:
 
 
 def _expire(stage: Stage, worker: Worker, now: float) -> None:
-    assert worker.lifetime is not None
-    message = (
-        f"It needs longer than the maxWorkerLifetime of {worker.pool}, "
-        f"{units.span(worker.lifetime)}. Use a pool whose workers live longer."
-    )
-    for attempt, running in list(worker.running.items()):
-        # It had nearly a whole lifetime, so trying again and again would get nowhere.
-        if now - running.start >= 0.9 * worker.lifetime:
-            attempts.end(stage, worker, attempt, now, "failed", Failure("Timeout", None, message))
-    workers.release(stage, worker, now, "maxWorkerLifetime is reached.")
+    for attempt in list(worker.running):
+        if failure := draining.outlived(worker, attempt, saved=False):
+            attempts.end(stage, worker, attempt, now, "failed", failure)
+    workers.release(stage, worker, now, draining.LIFETIME)
     stage.replan_by(now)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from stretto.core import attempts, reruns, results, workers
+from stretto.core import attempts, checkpoints, reruns, results, workers
 from stretto.core.events import AttemptId
 from stretto.core.instructions import ReleaseWorker
 from stretto.core.journal import (
     AttemptRecord,
     Journal,
     LeftOut,
+    Pardon,
     Record,
     Rerun,
     Revocation,
@@ -31,6 +32,8 @@ def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float)
             results.count_attempt(stage, record)
         elif isinstance(record, Revocation):
             results.count_revocation(stage, record)
+        elif isinstance(record, Pardon):
+            results.count_pardon(stage, record)
         elif isinstance(record, Rerun):
             reruns.give_retries_back(stage)
         elif isinstance(record, LeftOut):
@@ -62,7 +65,9 @@ def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
         running, worker.running = worker.running, {}
         workers.enrol(stage, worker)
         for key, attempt in running.items():
-            attempts.occupy(stage, worker, key, attempt.start)
+            attempts.occupy(stage, worker, key, attempt)
+            if attempt.saved is not None:
+                checkpoints.note(stage, key, worker.pool, attempt.saved)
         if worker.released is not None:
             stage.out.append(ReleaseWorker(stage.uid, worker.name))
         elif worker.placed is not None:

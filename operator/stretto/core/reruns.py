@@ -36,6 +36,8 @@ def give_retries_back(stage: Stage) -> None:
             members.set(member, State.WAITING)
     members.failures = bytearray(members.size)
     stage.failures, stage.delays = [], []
+    stage.doubted.clear()
+    stage.crashes.clear()
 
 
 def _reopen(stage: Stage, now: float) -> None:

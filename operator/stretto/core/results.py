@@ -3,23 +3,26 @@
 from collections.abc import Iterable
 
 from stretto.api.status import MemberFailure
-from stretto.core import retries
-from stretto.core.events import Failure
-from stretto.core.journal import AttemptRecord, LeftOut, Record, Revocation
+from stretto.core import checkpoints, retries
+from stretto.core.events import AttemptId, Failure
+from stretto.core.journal import AttemptRecord, LeftOut, Pardon, Record, Revocation
 from stretto.core.members import State
 from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import Timing
-from stretto.core.stage import Stage
+from stretto.core.stage import Doubt, Stage
 
-_FAILURES_SHOWN = 10
-_LEFT_OUT_PER_RECORD = 200
+FAILURES_SHOWN = 10
+# More are kept, as some may yet be pardoned.
+_FAILURES_KEPT = 1000
+_MEMBERS_PER_RECORD = 200
 _NOT_RETRIED = {"CannotStart", "BadInput"}
 
 
 def count_attempt(stage: Stage, record: AttemptRecord) -> None:
     use, member = stage.uses[record.pool], record.member
-    whole = record.outcome == "succeeded"
-    timing = Timing(member, record.start, record.end - record.start, whole, record.speed)
+    whole = record.outcome == "succeeded" and record.credit != 0
+    start = record.start - (record.credit or 0)
+    timing = Timing(member, start, record.end - start, whole, record.speed)
     if record.benchmark:
         use.benchmarked.add(member)
         started = stage.benchmarks_started
@@ -29,9 +32,13 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
         stage.benchmarks_failed += record.outcome == "failed"
         return
     stage.members.attempts[member] = max(stage.members.attempts[member], record.attempt + 1)
-    if record.outcome != "failed":
+    if record.outcome != "failed" and not record.overtaken:
         use.timings.append(timing)
+    if record.saved is not None:
+        checkpoints.note(stage, AttemptId(member, record.attempt), record.pool, record.saved)
+    _count_for_worker(stage, record)
     if record.outcome == "succeeded":
+        stage.saved.pop(member, None)
         stage.summary_bytes += len(record.summary or "")
         stage.summaries = _with(stage.summaries, record)
         use.succeeded += 1
@@ -39,6 +46,40 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
         stage.members.set(member, State.PUBLISHING)
     else:
         _retry_or_fail(stage, record)
+
+
+def _count_for_worker(stage: Stage, record: AttemptRecord) -> None:
+    if record.outcome == "succeeded":
+        stage.proven.add(record.worker)
+        if doubt := stage.doubted.pop(record.worker, None):
+            stage.sound_failures += len(doubt.failures)
+    elif record.failure is None or record.failure.reason == "Timeout":
+        return
+    elif record.worker in stage.proven:
+        stage.sound_failures += not stage.members.failures[record.member]
+    else:
+        doubt = stage.doubted.setdefault(record.worker, Doubt(record.pool))
+        doubt.failures[record.member] += 1
+        doubt.longest = max(doubt.longest, record.end - record.start)
+
+
+def pardon(stage: Stage, worker: str, members: list[int]) -> None:
+    for first in range(0, len(members), _MEMBERS_PER_RECORD):
+        record = Pardon(worker, members[first : first + _MEMBERS_PER_RECORD])
+        stage.record(record)
+        count_pardon(stage, record)
+
+
+def count_pardon(stage: Stage, record: Pardon) -> None:
+    members, doubt = stage.members, stage.doubted.get(record.worker)
+    for member in record.members:
+        members.failures[member] = 0
+        stage.pardons[member] += 1
+        if members.state(member) in (State.FAILED, State.DELAYED):
+            members.set(member, State.WAITING)
+        if doubt:
+            del doubt.failures[member]
+    stage.failures = [f for f in stage.failures if members.state(f.member) is State.FAILED]
 
 
 def count_revocation(stage: Stage, record: Revocation) -> None:
@@ -71,8 +112,8 @@ def _with(
 
 
 def leave_out(stage: Stage, members: Ints) -> None:
-    for first in range(0, len(members), _LEFT_OUT_PER_RECORD):
-        stage.record(LeftOut(members[first : first + _LEFT_OUT_PER_RECORD].tolist()))
+    for first in range(0, len(members), _MEMBERS_PER_RECORD):
+        stage.record(LeftOut(members[first : first + _MEMBERS_PER_RECORD].tolist()))
     if len(members):
         stage.members.leave_out(members.tolist())
 
@@ -89,12 +130,16 @@ def _retry_or_fail(stage: Stage, record: AttemptRecord | Revocation) -> None:
     stage.members.failures[member] += failure is not None
     if failure is not None and record.final:
         stage.members.set(member, State.FAILED)
-        if len(stage.failures) < _FAILURES_SHOWN:
+        if len(stage.failures) < _FAILURES_KEPT:
             stage.failures.append(MemberFailure(member=member, **failure._asdict()))
     elif failure is not None and isinstance(record, AttemptRecord):
         retries.put_back(stage, member, record.end)
     else:
         stage.members.set(member, State.WAITING)
+
+
+def first_failure(stage: Stage) -> str:
+    return f"First, {describe(stage.failures[0])}" if stage.failures else ""
 
 
 def describe(failure: MemberFailure) -> str:

@@ -18,7 +18,7 @@ from stretto.core.instructions import Announce, Instruction
 from stretto.core.journal import Decision, ForecastRecord, Journal, Record, WorkerRecord
 from stretto.core.members import Members, State
 from stretto.core.planning.plan import Note, Plan, Request
-from stretto.core.planning.snapshot import Timing
+from stretto.core.planning.snapshot import Saved, Timing
 from stretto.core.pool import Pool
 from stretto.core.tally import Tally
 from stretto.core.worker import Worker
@@ -48,6 +48,24 @@ class Winner(NamedTuple):
     attempt: AttemptId
     author: str
     pool: str
+
+
+class Straggler(NamedTuple):
+    worker: Worker
+    attempt: AttemptId
+    since: float
+    end: float
+    # Whether it endangers the deadline, so that the planner is to find it a worker.
+    urgent: bool
+
+
+@dataclass
+class Doubt:
+    """The failures of a worker that has yet to finish a member."""
+
+    pool: str
+    failures: Counter[int] = field(default_factory=Counter)
+    longest: float = 0.0
 
 
 class Delay(NamedTuple):
@@ -97,6 +115,21 @@ class Stage:
         self.benchmarks_started: dict[int, int] = defaultdict(int)
         self.benchmarks_failed = 0
         self.running = 0
+        self.publish_errors: Counter[int] = Counter()
+
+        self.saved: dict[int, Saved] = {}
+        self.seen_saving = False
+        self.save_seconds = 0.5
+        """How long a checkpoint takes to copy: a guess, until some have been."""
+        self.stragglers: dict[int, Straggler] = {}
+        self.doubled: set[int] = set()  # members with two attempts running
+
+        self.crashes: Counter[int] = Counter()  # how many workers died under each member
+        self.doubted: dict[str, Doubt] = {}
+        self.proven: set[str] = set()  # workers that have finished a member
+        self.sound_failures = 0  # on those
+        self.pardons: Counter[int] = Counter()
+        self.shunned: set[str] = set()  # nodes
 
         self.workers: dict[str, Worker] = {}
         self.workers_requested = 0
@@ -194,7 +227,22 @@ class Stage:
 
     @property
     def wants_workers(self) -> bool:
-        return bool(self.waiting or self.orphans)
+        return bool(self.waiting or self.orphans or self.endangered)
+
+    @property
+    def endangered(self) -> list[int]:
+        """The members that run, and should have a second attempt even at a price."""
+        return [
+            member
+            for member, each in self.stragglers.items()
+            if each.urgent and each.attempt in each.worker.running
+        ]
+
+    @property
+    def saves(self) -> bool:
+        """Whether plans may count on checkpoints."""
+        declared = self.spec.checkpoint_interval is not None and self.spec.store is not None
+        return declared or self.seen_saving
 
     @property
     def active(self) -> bool:

@@ -6,6 +6,8 @@ from typing import Any
 
 from stretto.core import (
     attempts,
+    blame,
+    checkpoints,
     conditions,
     dispatching,
     endings,
@@ -15,12 +17,23 @@ from stretto.core import (
     repricing,
     retries,
     sharing,
+    stragglers,
     views,
     workers,
 )
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
+
+
+def _on_attempt_ended(stage: Stage, worker: Worker, event: events.AttemptEnded) -> None:
+    if event.outcome == "succeeded":
+        stragglers.on_success(stage, worker, event.attempt, event.time - event.ago)
+    proven = len(stage.proven)
+    workers.on_attempt_ended(stage, worker, event)
+    if worker.name in stage.doubted or len(stage.proven) > proven:
+        blame.judge_workers(stage, event.time)
+
 
 _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerCreated: workers.on_worker_created,
@@ -30,9 +43,11 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerConnected: workers.on_worker_connected,
     events.WorkerAssigned: workers.on_worker_assigned,
     events.WorkerDisconnected: workers.on_worker_disconnected,
-    events.WorkerEnded: workers.on_worker_ended,
+    events.WorkerLeaving: workers.on_worker_leaving,
+    events.WorkerEnded: blame.on_worker_ended,
     events.AttemptProgressed: attempts.on_attempt_progressed,
-    events.AttemptEnded: workers.on_attempt_ended,
+    events.AttemptSaved: checkpoints.on_attempt_saved,
+    events.AttemptEnded: _on_attempt_ended,
     events.PublishEnded: attempts.on_publish_ended,
 }
 
@@ -103,6 +118,8 @@ class Stages:
         recovery.stop_waiting(stage, now)
         repricing.follow(stage, now)
         retries.queue_due(stage, now)
+        blame.judge_workers(stage, now)
+        stragglers.review(stage, now)
         self.claim(stage, now)
         dispatching.feed_idle(stage, now)
         self.inspect(stage, now)

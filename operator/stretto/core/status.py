@@ -10,6 +10,7 @@ from stretto.core.conditions import Verdict
 from stretto.core.journal import ForecastRecord
 from stretto.core.members import State
 from stretto.core.planning.plan import Outlook
+from stretto.core.results import FAILURES_SHOWN
 from stretto.core.stage import Ending, Stage
 
 _DIGITS = 6
@@ -26,7 +27,7 @@ def status(stage: Stage, now: float) -> EnsembleStageStatus:
         phase=_phase(stage),
         members=member_counts(stage),
         workers=len(stage.workers),
-        failures=list(stage.failures),
+        failures=stage.failures[:FAILURES_SHOWN],
         store_path=stage.store_path,
         start_time=units.rfc3339(stage.started),
         completion_time=units.rfc3339(stage.ending.time) if stage.ending and stage.done else None,

@@ -19,7 +19,7 @@ BOUNDS: Final = (0.1, 0.3, 1, 3, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 
 # A member can speak for its worker, and could make up a new reason each time.
 _REASONS: Final = frozenset(
     {"ExitCode", "MissingOutput", "CannotStart", "BadInput"}
-    | {"OutOfMemory", "OutOfDisk", "Timeout", "StoreError"}
+    | {"OutOfMemory", "OutOfDisk", "Timeout", "StoreError", "WorkerCrashed"}
 )
 
 

@@ -1,12 +1,14 @@
 """Takes the snapshot that the planner works on."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from stretto.api import units
-from stretto.core import admission, endings, retries, sharing
+from stretto.core import admission, attempts, checkpoints, endings, retries, sharing
 from stretto.core.billing import Tariff
+from stretto.core.events import AttemptId
 from stretto.core.members import State
 from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerView
@@ -37,6 +39,10 @@ def may_rent(stage: Stage) -> bool:
 def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
     spec, names = stage.spec, usable_pools(stage)
     kept = [w for w in stage.workers.values() if w.released is None and w.pool in names]
+    hidden = _hidden(stage)
+    seen = [_worker_view(w, names.index(w.pool), hidden, now) for w in kept]
+    blocked = Counter(names[view.pool] for view in seen if not view.slots)
+    waiting = _waiting(stage, kept, now)
     spent = stage.cost(now)
     budget_left = math.inf if stage.budget is None else max(stage.budget - spent, 0.0)
     benchmark = None if stage.benchmarks_failed else spec.benchmark
@@ -54,25 +60,39 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         program=stage.program,
         seed=spec.members.seed,
         weights=stage.members.weights,
-        waiting=_waiting(stage, kept, now),
+        waiting=waiting,
         chosen=stage.members.chosen,
-        pools=tuple(_pool_view(stage, name, now, others) for name in names),
-        workers=tuple(_worker_view(worker, names.index(worker.pool), now) for worker in kept),
+        pools=tuple(_pool_view(stage, name, now, others, blocked[name]) for name in names),
+        workers=tuple(view for view in seen if view.slots),
         margin=stage.plan.margin,
         earlier=stage.earlier,
         in_workflow=stage.bench is not None,
+        saved={m: s for m, s in stage.saved.items() if stage.members.state(m) is State.WAITING},
     )
     return informed(plain, stage.pools)
+
+
+def _hidden(stage: Stage) -> set[AttemptId]:
+    """Attempts that only take up a slot: each has a rival that should win, or is to get one."""
+    hidden = {stage.stragglers[member].attempt for member in stage.endangered}
+    for worker in stage.workers.values() if stage.doubled else ():
+        for key in worker.running:
+            if (rival := attempts.rival(stage, key)) and rival[1] > key:
+                hidden.add(key)
+    return hidden
 
 
 def _waiting(stage: Stage, kept: list[Worker], now: float) -> Ints:
     """A member that is about to be retried counts, or the plan would let its worker go."""
     waiting = stage.members.having(State.WAITING)
     near = retries.near(stage, now, max((worker.tariff.startup for worker in kept), default=0))
-    return np.union1d(waiting, near) if near else waiting
+    more = near + stage.endangered
+    return np.union1d(waiting, more) if more else waiting
 
 
-def _pool_view(stage: Stage, name: str, now: float, others: dict[str, Stage]) -> PoolView:
+def _pool_view(
+    stage: Stage, name: str, now: float, others: dict[str, Stage], blocked: int
+) -> PoolView:
     pool, use = stage.pools[name], stage.uses[name]
     spec = pool.resource.spec
     slots, cores = admission.fit(stage.spec.template, spec)
@@ -95,11 +115,12 @@ def _pool_view(stage: Stage, name: str, now: float, others: dict[str, Stage]) ->
         tariff=Tariff.of(spec),
         slots=slots,
         cores=cores,
-        limit=limit,
+        limit=max(limit - blocked, 0),
         later=later,
         later_at=max((end.finish if end else math.inf for end in ends), default=math.inf),
         preemptible=spec.preemptible,
         lifetime=units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else math.inf,
+        save_interval=checkpoints.interval(stage, name) if stage.saves else math.inf,
         allowance=pool.core_hours_left * 3600 / units.quantity(spec.worker.cpu) + unused_grants,
         startup=pool.startup,
         workers_lost=pool.workers_lost,
@@ -111,16 +132,17 @@ def _pool_view(stage: Stage, name: str, now: float, others: dict[str, Stage]) ->
     )
 
 
-def _worker_view(worker: Worker, pool: int, now: float) -> WorkerView:
+def _worker_view(worker: Worker, pool: int, hidden: set[AttemptId], now: float) -> WorkerView:
     running = tuple(
-        Running(key.member, key.benchmark, attempt.start, attempt.progress, attempt.progress_at)
+        Running(key.member, key.benchmark, attempt.origin, attempt.progress, attempt.progress_at)
         for key, attempt in worker.running.items()
+        if key not in hidden
     )
     return WorkerView(
         worker.name,
         pool,
         worker.tariff,
-        worker.slots,
+        worker.slots - min(len(worker.running) - len(running), worker.slots - bool(running)),
         worker.requested,
         worker.billed_from(now),
         worker.ready,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stretto.core.billing import Meter, Tariff
 from stretto.core.events import AttemptId
@@ -12,8 +13,25 @@ from stretto.core.planning.plan import Lease
 @dataclass(slots=True)
 class Attempt:
     start: float
+    # Seconds of this pool's: the work that it took over in a checkpoint, and all that it has saved.
+    credit: float = 0.0
+    saved: float | None = None
     progress: float = 0.0
     progress_at: float = 0.0
+    # Whether it has had its one second attempt.
+    rivalled: bool = False
+
+    @property
+    def origin(self) -> float:
+        """When it would have started, had it done all its work here."""
+        return self.start - self.credit
+
+
+class Drain(NamedTuple):
+    """A worker takes no more members, and is released when it has none, or else `by` this time."""
+
+    by: float
+    why: str | None
 
 
 @dataclass(slots=True)
@@ -47,6 +65,12 @@ class Worker:
     connected: bool = False
     silent_since: float | None = None
     publishing: set[int] = field(default_factory=set)
+    node: str | None = None
+    drain: Drain | None = None
+    # It has had notice from its cluster, and will be lost.
+    leaving: bool = False
+    # How many times its due its last member took, if that was out of the ordinary.
+    slowness: float = 1.0
 
     @property
     def usable(self) -> bool:

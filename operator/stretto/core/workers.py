@@ -1,10 +1,11 @@
 """A worker's life: requested, connected, released or lost, and billed."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
 from stretto.api import units
-from stretto.core import admission, attempts, grants
+from stretto.core import admission, attempts, draining, grants
 from stretto.core.billing import Meter, Tariff
 from stretto.core.events import (
     AttemptEnded,
@@ -16,6 +17,7 @@ from stretto.core.events import (
     WorkerCreated,
     WorkerDisconnected,
     WorkerEnded,
+    WorkerLeaving,
     WorkerPlaced,
     WorkerRefused,
 )
@@ -143,6 +145,7 @@ def on_worker_created(stage: Stage, worker: Worker, event: WorkerCreated) -> Non
 
 
 def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
+    worker.node = event.node or worker.node
     if worker.placed is None:
         worker.placed = min(max(event.since, worker.requested), event.time)
         stage.revision += 1
@@ -185,12 +188,17 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
             stage.replan_by(now)
         stage.blocked = None
     worker.connected, worker.assigned, worker.silent_since = True, True, None
+    worker.leaving = event.leaving
+    # What it was told before may not have arrived.
+    worker.drain = worker.drain and worker.drain._replace(by=math.inf)
     stage.awaited.discard(worker.name)
     attempts.orphan_publications(stage, worker)
     grants.renew(stage, worker, now)
     grants.tell(stage, worker, now)
-    attempts.catch_up(stage, worker, replace(event, ended=tuple(map(_excused, event.ended))))
+    ended = tuple(draining.judged(worker, _excused(each)) for each in event.ended)
+    attempts.catch_up(stage, worker, replace(event, ended=ended))
     _drop_if_broken(stage, worker, event.ended, now)
+    draining.consider(stage, worker, now)
     stage.wake_by(worker.expires)
 
 
@@ -198,8 +206,13 @@ def on_worker_assigned(stage: Stage, worker: Worker, event: WorkerAssigned) -> N
     worker.assigned = True
 
 
+def on_worker_leaving(stage: Stage, worker: Worker, event: WorkerLeaving) -> None:
+    worker.leaving = True
+    attempts.take_back(stage, worker, event.running)
+
+
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
-    attempts.on_attempt_ended(stage, worker, _excused(event))
+    attempts.on_attempt_ended(stage, worker, draining.judged(worker, _excused(event)))
     _drop_if_broken(stage, worker, [event], event.time)
 
 
@@ -232,11 +245,6 @@ def on_worker_disconnected(stage: Stage, worker: Worker, event: WorkerDisconnect
 
 def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     lost = worker.released is None
-    if event.failure is not None and len(worker.running) == 1:
-        # Only a member that had the worker to itself is surely to blame.
-        attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", event.failure)
-    elif event.failure is not None:
-        stage.suspects.update(key.member for key in worker.running)
     # An end that nobody saw is charged up to the end of the grant.
     at = event.time if event.at is None else min(event.at, event.time)
     known = worker.released, worker.since, worker.ready or worker.requested
@@ -250,7 +258,8 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
         message = f"Worker {worker.name} ended before it was ready{cause}"
         avoid(stage, worker.pool, event.time, Note("WorkerFailed", message))
     else:
-        again = " What it was running starts again, at no cost in retries." * bool(members)
+        how = "goes on from its checkpoint" if stage.saves else "starts again"
+        again = f" What it was running {how}, at no cost in retries." * bool(members)
         message = f"Worker {worker.name} was lost{cause.rstrip('.')}.{again}"
         stage.announce(event.time, "WorkerLost", message, warning=True)
         # The plan has allowed for losses on a preemptible pool, so several can share a new one.

@@ -6,6 +6,9 @@ agent gives its `Inventory`, and from then on orders go one way and reports the 
 Whatever was in flight when a connection broke is gone. The next inventory makes up for lost `Start`
 and `Ended` messages, and every order may be given again without harm. Times are durations in
 seconds, because a worker's clock may be wrong.
+
+Agents outlive an upgrade of the operator. So within a version a message may gain fields, with
+defaults that mean what was meant before, but no message is added that the other end may not know.
 """
 
 import re
@@ -177,6 +180,10 @@ class Start:
     attempt: AttemptId
     parameters: dict[str, str] = field(default_factory=dict)
     terms: Terms = Terms()
+    checkpoint_interval: float = 300.0
+
+    def __post_init__(self) -> None:
+        _require(self.checkpoint_interval > 0, "an interval must be positive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,6 +191,10 @@ class Cancel:
     """Answered by the attempt's one `Ended`, which may say that it had finished first."""
 
     attempt: AttemptId
+    within: float | None = None
+    """The time that there is to stop the member and save its checkpoint."""
+    overtaken: bool = False
+    """Another attempt has won, so nothing of this one is worth a moment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -263,9 +274,12 @@ class Ended:
     cpu_seconds: float | None = None
     peak_memory: int | None = None
     """In bytes, over all its processes together."""
+    resumed: bool = False
+    saved: float | None = None
+    """As `Save.at`."""
 
     def __post_init__(self) -> None:
-        _require(self.seconds >= 0 and self.ago >= 0, "a duration cannot be negative")
+        _require(min(self.seconds, self.ago, self.saved or 0) >= 0, "a duration cannot be negative")
         _require(self.failure or self.outcome != "failed", "a failed attempt needs a reason")
 
 
@@ -292,6 +306,7 @@ class Inventory:
     more: bool = False
     store_path: str | None = None
     """Of the work that it is about, which the worker may have been taken off since its welcome."""
+    leaving: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -304,10 +319,28 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
+class Save:
+    """The attempt's newest checkpoint in the store, if it has one."""
+
+    attempt: AttemptId
+    at: float | None = None
+    """How long the attempt had run when it wrote that."""
+    took: float = 0.0
+    trouble: str | None = None
+    """Why a newer one cannot be saved."""
+
+    def __post_init__(self) -> None:
+        _require(min(self.at or 0, self.took) >= 0, "a duration cannot be negative")
+
+
+@dataclass(frozen=True, slots=True)
 class Progress:
-    """The readings that have changed, about once a second."""
+    """What has changed, about once a second."""
 
     readings: tuple[Reading, ...]
+    saves: tuple[Save, ...] = ()
+    leaving: tuple[AttemptId, ...] | None = None
+    """The worker is on its way out with these attempts, and will start no others."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import logging
 import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final, Generic, TypeVar
 
 from stretto.dispatch import protocol, wire
@@ -204,7 +204,7 @@ class Server(Generic[Identity]):
             if len(running) + len(ended) > MAX_ATTEMPTS:
                 raise ProtocolError(f"its inventory is over the limit of {MAX_ATTEMPTS} attempts")
             if not part.more:
-                return Inventory(tuple(running), tuple(ended), store_path=part.store_path)
+                return replace(part, running=tuple(running), ended=tuple(ended))
             arriving = self._arriving.values()
             if sum(each.received for each in arriving) > MAX_INVENTORIES:
                 largest = max(arriving, key=lambda each: each.received)

@@ -20,6 +20,7 @@ from stretto.core.workflow import progress
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.state import Workflow
 from stretto.simulator import steps
+from stretto.simulator.attempts import Attempts
 from stretto.simulator.invoice import invoiced
 from stretto.simulator.machines import Machines
 from stretto.simulator.signals import POLL, Look, Prometheus
@@ -56,7 +57,9 @@ class Simulation:
         self._agenda: list[tuple[float, int, events.Event]] = []
         self._order = itertools.count()
         self._requested: Counter[str] = Counter()
-        self._alive: set[tuple[str, str]] = set()
+        self._alive: dict[tuple[str, str], float] = {}
+        """Each worker's own speed."""
+        self._attempts = Attempts()
         self._ticks: dict[str, float] = {}
         self._last_activity = 0.0
         self._machines = Machines(truths)
@@ -81,6 +84,10 @@ class Simulation:
 
     def schedule(self, event: events.Event) -> None:
         heapq.heappush(self._agenda, (event.time, next(self._order), event))
+
+    def _schedule_all(self, coming: list[events.Event]) -> None:
+        for event in coming:
+            self.schedule(event)
 
     def run(self, until: float = math.inf) -> None:
         """Go on until every stage is done or stuck, or to a given time."""
@@ -169,8 +176,12 @@ class Simulation:
             if (event.stage, event.worker) not in self._alive:
                 return False
             if isinstance(event, events.WorkerEnded):
-                self._alive.remove((event.stage, event.worker))
-            elif isinstance(event, events.AttemptEnded):
+                del self._alive[event.stage, event.worker]
+                self._attempts.forget((event.stage, event.worker))
+            elif isinstance(event, events.AttemptEnded | events.AttemptSaved):
+                if (following := self._attempts.happen(event)) is None:
+                    return False
+                self._schedule_all(following)
                 self._last_activity = event.time
         return True
 
@@ -186,11 +197,14 @@ class Simulation:
             case instructions.Assign(worker=worker):
                 self.schedule(events.WorkerAssigned(now, uid, worker))
             case instructions.RequestWorker(worker=worker, pool=pool):
-                self._alive.add((uid, worker))
+                self._alive[uid, worker] = 1.0
                 self._machines.ask((uid, worker), pool)
                 self._start_machines(pool)
-            case instructions.StartAttempt(worker=worker, attempt=attempt):
-                self._start(self.reactor.stages[instruction.stage], worker, attempt)
+            case instructions.StartAttempt():
+                self._start(self.reactor.stages[instruction.stage], instruction)
+            case instructions.CancelAttempt(worker=worker, attempt=attempt, within=within):
+                save = within is not None
+                self._schedule_all(self._attempts.cancel((uid, worker), attempt, now, save=save))
             case instructions.Publish(worker=worker, attempt=attempt):
                 self.schedule(events.PublishEnded(now, uid, worker, attempt.member))
             case instructions.ReleaseWorker(worker=worker):
@@ -205,13 +219,15 @@ class Simulation:
     def _boot(self, uid: str, worker: str, pool: str, declared: float) -> None:
         truth, index = self._truths.get(pool, PoolTruth()), self._requested[pool]
         self._requested[pool] += 1
+        self._alive[uid, worker] = truth.speed_of(index)
         ready = truth.ready_at(index, self.now, declared)
         self.schedule(events.WorkerConnected(ready, uid, worker))
         if (lost := truth.lost_at(index, ready)) < math.inf:
             self.schedule(events.WorkerEnded(lost, uid, worker, lost, "its machine was taken away"))
 
-    def _start(self, stage: Stage, worker: str, attempt: events.AttemptId) -> None:
+    def _start(self, stage: Stage, order: instructions.StartAttempt) -> None:
         world, uid = self._worlds[stage.owner], stage.owner
+        worker, attempt = order.worker, order.attempt
         if isinstance(stage, Step):
             fate = steps.fate(world, self.reactor.workflows[uid], stage, attempt.member)
         else:
@@ -221,10 +237,14 @@ class Simulation:
             error = world.benchmark_error[attempt.member] if world.benchmark_error else 1.0
             work *= stage.spec.benchmark.fraction * error
         truth = self._truths.get(stage.workers[worker].pool, PoolTruth())
-        seconds = truth.seconds_for(work, self.now)
+        work -= self._attempts.saved(stage.uid, attempt)
+        seconds = truth.seconds_for(work / self._alive.get((uid, worker), 1.0), self.now)
         outcome: events.Outcome = "failed" if failure else "succeeded"
         about = self.now + seconds, uid, worker, attempt
-        self.schedule(events.AttemptEnded(*about, outcome, seconds, failure, findings=findings))
+        end = events.AttemptEnded(*about, outcome, seconds, failure, findings=findings)
+        saves = world.checkpoints and stage.spec.store and not attempt.benchmark
+        interval = order.checkpoint_interval if saves else None
+        self._schedule_all(self._attempts.start(stage.uid, end, work, interval))
 
     def trace(self, uid: str) -> Trace:
         stage = self.reactor.owner(uid)

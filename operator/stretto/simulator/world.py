@@ -39,6 +39,8 @@ class PoolTruth(Model):
     """The wait of each worker, in the order of request, repeated. Absent: `startupTime`."""
     lifetime_seconds: list[Positive] = Field(default=[])
     """How long after it is ready each worker is lost, likewise."""
+    worker_speeds: list[Positive] = Field(default=[])
+    """How many times `speed` each worker has, likewise."""
     outage: list[Seconds] | None = Field(default=None, min_length=2, max_length=2)
     """From the first time to the second, the pool has no workers."""
     slowdown: Slowdown | None = None
@@ -84,6 +86,9 @@ class PoolTruth(Model):
         down = self.outage[0] if self.outage and ready < self.outage[0] else math.inf
         return min(ready + lives[index % len(lives)], down)
 
+    def speed_of(self, index: int) -> float:
+        return self.worker_speeds[index % len(self.worker_speeds)] if self.worker_speeds else 1.0
+
     def speed_at(self, time: float) -> float:
         slowed = self.slowdown.factor if self.slowdown and time >= self.slowdown.at else 1.0
         return self.speed * slowed
@@ -120,6 +125,8 @@ class WorldSpec(Model):
     """For a workflow, in place of that: each step's truth, by its path."""
     benchmark_error: list[Seconds] | None = None
     """How many times its fraction of the work each member's benchmark takes. Absent: 1."""
+    checkpoints: bool = False
+    """Whether members save checkpoints and resume from them. That takes a `store`."""
     pools: dict[str, PoolTruth] = Field(default={})
     """A pool that is not named here has speed 1 and starts as it declares."""
 

@@ -90,6 +90,14 @@ def staged_attempt(store_path: str, path: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def checkpoints_directory(store_path: str, member: int) -> str:
+    return f"{store_path}/checkpoints/{member}"
+
+
+def checkpoint_directory(store_path: str, origin: Origin, number: int) -> str:
+    return f"{checkpoints_directory(store_path, origin.member)}/{_name(origin)}-{number}"
+
+
 def _name(origin: Origin) -> str:
     return f"{'benchmark-' if origin.benchmark else ''}{origin.attempt}-{origin.worker}"
 

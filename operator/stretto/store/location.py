@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
+from stretto.store.checkpoints import Checkpoints
 from stretto.store.files import Files
 from stretto.store.interface import Store
 from stretto.store.volume import VolumeStore
@@ -25,6 +26,9 @@ class Volume:
 
     def store(self, store_path: str) -> Store:
         return VolumeStore(self.mount, store_path)
+
+    def checkpoints(self, store_path: str) -> Checkpoints:
+        return Checkpoints(VolumeFiles(self.mount), store_path)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,9 @@ class Bucket:
         from stretto.store.s3 import S3Store
 
         return S3Store(self.files(), store_path)
+
+    def checkpoints(self, store_path: str) -> Checkpoints:
+        return Checkpoints(self.files(), store_path)
 
 
 Location = Volume | Bucket

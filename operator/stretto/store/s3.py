@@ -41,14 +41,14 @@ class S3Store:
         self.open()
         manifest = _describe(outputs, origin)
         # An earlier try's manifest would vouch for files that are about to be replaced.
-        self._remove(staged)
+        self._files.remove(staged)
         try:
             for_each(lambda name: self._send(outputs[name], f"{staged}/{name}"), manifest.files)
             self._files.write(f"{staged}/{MANIFEST}", [manifest.encode()])
         except StoreError:
             # A full bucket needs the room back before the next try.
             with contextlib.suppress(StoreError):
-                self._remove(staged)
+                self._files.remove(staged)
             raise
 
     def publish(self, origin: Origin) -> bool:
@@ -79,7 +79,7 @@ class S3Store:
 
     def discard(self, origin: Origin) -> None:
         self.open()
-        self._remove(layout.staged_in_bucket(self._store_path, origin))
+        self._files.remove(layout.staged_in_bucket(self._store_path, origin))
 
     def record(
         self,
@@ -129,10 +129,6 @@ class S3Store:
             if attempt is not None and attempt < origin.attempt:
                 earlier.append(entry.path)
         self._files.delete(earlier)
-
-    def _remove(self, staged: str) -> None:
-        # In any order: a publisher needs both the manifest and every file that it lists.
-        self._files.delete([entry.path for entry in self._files.below(staged)])
 
 
 def _describe(outputs: Mapping[str, Path], origin: Origin) -> Manifest:

@@ -142,6 +142,10 @@ class S3Files:
             self._head(source)
             raise
 
+    def remove(self, path: str) -> None:
+        """All that is below it, in any order."""
+        self.delete([entry.path for entry in self.below(path)])
+
     def delete(self, paths: Sequence[str]) -> None:
         """Those that are absent are no error."""
         if paths:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import re
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -53,6 +54,10 @@ class VolumeFiles:
                 partial.rename(target)
             finally:
                 partial.unlink(missing_ok=True)
+
+    def remove(self, path: str) -> None:
+        with as_store_error(), contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(self._real(path))
 
     def _real(self, path: str) -> Path:
         require_mount(self._mount)

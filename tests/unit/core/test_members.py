@@ -39,7 +39,7 @@ def test_a_new_order_queues_only_those_that_wait():
 
 def test_the_longest_member_within_both_limits_is_found():
     members = Members(3, None)
-    members.reorder(Order(np.arange(3), np.array([4.0, 2, 1]), np.array([5.0, 9, 2])))
+    members.reorder(Order(np.arange(3), mean := np.array([4.0, 2, 1]), np.array([5.0, 9, 2]), mean))
     assert members.longest_within(3, 10) == 1
     assert members.longest_within(3, 5) == 2
     assert members.longest_within(0.5, 10) is None

@@ -116,11 +116,13 @@ class Beliefs:
     def efficiency(self, pool: int) -> float:
         """The share of a worker's time that goes neither on lost work nor on replacing it."""
         arrivals, view = self.arrivals[pool], self.snapshot.pools[pool]
-        member = self.member_seconds(pool)
+        member = min(self.member_seconds(pool), view.save_interval)
         losses = min(arrivals.loss_rate * member, 30)
         kept = losses / math.expm1(losses) if losses > 1e-9 else 1.0
         kept /= 1 + arrivals.loss_rate * arrivals.startup
         if view.lifetime < math.inf:
+            # Members that save do so before their worker's time is up.
+            member *= view.save_interval == math.inf
             useful = max(view.lifetime - member / 2, member) if member < view.lifetime else 0
             kept *= useful / (useful + arrivals.startup + 1e-9) if useful else 0.01
         return max(kept, 1e-6)

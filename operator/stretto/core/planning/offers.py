@@ -113,8 +113,10 @@ class _Terms:
         self.horizon = target - overhang * pace
         # Work that is lost near the end must have time to run again on a safe pool.
         self.retreats = self.pool.preemptible and safe and not self.pool.tariff.free
-        if self.retreats:
-            self.horizon -= self.last
+        self.redone = (
+            min(self.last, self.pool.save_interval + self.arrivals.startup) * self.retreats
+        )
+        self.horizon -= self.redone
 
     def existing(self, worker: WorkerView, free_at: float) -> Offer:
         offer = self._offer(worker, 1, worker.tariff, worker.slots, worker.billed_from, free_at)
@@ -139,7 +141,7 @@ class _Terms:
         start: float,
     ) -> Offer:
         # Members are not divisible: it does at least one, if it has the time, or else none.
-        has_time = start + self.wary + self.last * self.retreats <= self.target
+        has_time = start + self.wary + self.redone <= self.target
         horizon = max(self.horizon, start + self.last) if has_time else start
         coarse = not tariff.free and tariff.increment > max(
             self.member / 2, (self.target - self.now) / 50, _LONGEST_FINE

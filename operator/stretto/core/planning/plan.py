@@ -25,15 +25,19 @@ class Lease(NamedTuple):
 
 
 class Order(NamedTuple):
-    """Members in the order to start them, and each one's work: its mean, and at worst."""
+    """Members in the order to start them, and each one's work: its mean, and at worst.
+
+    Those two leave out what a waiting member has in a checkpoint. `whole` is the mean with that.
+    """
 
     members: Ints
     mean: Floats
     high: Floats
+    whole: Floats
 
     @classmethod
     def by_weight(cls, weights: Floats) -> "Order":
-        return cls(np.argsort(-weights, kind="stable"), weights, weights)
+        return cls(np.argsort(-weights, kind="stable"), weights, weights, weights)
 
 
 class Pace(NamedTuple):

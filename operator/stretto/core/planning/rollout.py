@@ -206,7 +206,11 @@ class Rollouts:
             return 0.0
         life = self._loss_scores[: len(pool), : pool.shape[1]] / np.maximum(rates, 1e-30)[pool]
         startup = np.array([a.startup for a in arrivals])[pool]
-        return np.where(life < typical, life + np.minimum(startup, typical / 2), 0.0)
+        saving = np.array([view.save_interval for view in self.beliefs.snapshot.pools])[pool]
+        # With checkpoints a loss costs less, but a long member meets several.
+        times = np.where(saving < typical, np.maximum(typical * rates[pool], 1), 1)
+        lost = np.minimum(life, saving) + np.minimum(startup, typical / 2)
+        return np.where(life < typical, times * lost, 0.0)
 
 
 def _deal(free_at: Floats, latest: Floats, pace: Floats, work: Floats) -> tuple[Floats, Ints]:

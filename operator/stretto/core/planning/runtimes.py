@@ -28,6 +28,8 @@ _OUTLASTED = 3
 _DRIFT = 0.03
 # The share of a speed signal's error that is taken to last; the rest averages out over a member.
 _LASTING = 0.5
+# A member that resumes is taken to have at least this share of its saved work still to do.
+_LEAST_LEFT = 0.1
 
 
 class Runtimes:
@@ -47,11 +49,13 @@ class Runtimes:
 
         self.typical: Floats = np.exp(fit.log_work)
         self.typical[fit.benchmarked] *= np.exp(told * fit.benchmark_deviations)
-        self._waiting = snapshot.waiting
-        self._rank()
-
         self.speeds = np.array([pool.speed for pool in snapshot.pools])
         self.paces: Floats = np.exp(fit.log_paces) / self.speeds
+        self._waiting = snapshot.waiting
+        self._unsaved = self._shares_to_do(snapshot)
+        self.typical *= self._unsaved
+        self._rank()
+
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
         skew = max(self.shape.variation - fit.sigma**2, 0) / (whole.sum() + 2)
         self.covariance: Floats = fit.covariance + min(skew, 0.25) + _DRIFT**2
@@ -64,11 +68,24 @@ class Runtimes:
         relative = variances + variances[anchor] - 2 * fit.covariance[anchor]
         self.relative_doubt: Floats = np.sqrt(np.maximum(relative, 0))
 
+    def _shares_to_do(self, snapshot: Snapshot) -> Floats | float:
+        if not snapshot.saved:
+            return 1.0
+        paces = {pool.name: pace for pool, pace in zip(snapshot.pools, self.paces, strict=True)}
+        shares = np.ones(len(self.typical))
+        for member, saved in snapshot.saved.items():
+            whole = self.typical[member] * self.shape.mean
+            done = saved.seconds / paces.get(saved.pool, self.paces.max()) / whole
+            # One that is past its expected end has not ended for that.
+            shares[member] = max(1 - done, _LEAST_LEFT * done)
+        return shares
+
     def _rank(self) -> None:
         self.mean: Floats = self.typical * self._either(self.shape.mean, self.screened_shape.mean)
         worst = (shape.exceeded_with(_WORST) for shape in (self.shape, self.screened_shape))
         self.high: Floats = self.typical * self._either(*worst)
-        self.order = Order(np.argsort(-self.high, kind="stable"), self.mean, self.high)
+        longest_first = np.argsort(-self.high, kind="stable")
+        self.order = Order(longest_first, self.mean, self.high, self.mean / self._unsaved)
         waits = np.zeros(len(self.high), dtype=bool)
         waits[self._waiting] = True
         self.queue: Ints = self.order.members[waits[self.order.members]]

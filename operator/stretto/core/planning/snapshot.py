@@ -27,6 +27,14 @@ class Timing(NamedTuple):
         return self.seconds * (self.speed or 1.0)
 
 
+class Saved(NamedTuple):
+    """A member's newest checkpoint, and the seconds that its work took on that pool."""
+
+    attempt: int
+    pool: str
+    seconds: float
+
+
 class Running(NamedTuple):
     member: int
     benchmark: bool
@@ -53,6 +61,8 @@ class PoolView:
     later_at: float = math.inf
     preemptible: bool = False
     lifetime: float = math.inf
+    # The time between checkpoints; infinite if members are not known to save any.
+    save_interval: float = math.inf
     # The worker-seconds that its allocation has left; infinite if it has none.
     allowance: float = math.inf
     startup: Spread | None = None
@@ -112,6 +122,8 @@ class Snapshot:
     # From a step's earlier runs: the logarithms of members' times over what was typical of them.
     earlier: tuple[float, ...] = ()
     in_workflow: bool = False
+    # Of members that wait.
+    saved: Mapping[int, Saved] = field(default_factory=dict)
 
     @property
     def even_odds(self) -> bool:

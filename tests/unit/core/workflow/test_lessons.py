@@ -22,7 +22,7 @@ def test_a_member_that_was_slow_in_one_cycle_starts_first_in_the_next():
 
 
 def test_a_slower_pool_is_judged_by_what_a_member_is_expected_to_lose_there():
-    order = Order(np.arange(2), np.ones(2), np.full(2, 5.0))
+    order = Order(np.arange(2), np.ones(2), np.full(2, 5.0), np.ones(2))
     paces = {"fast": Pace(10, 10, 99), "slow": Pace(12, 15, 99)}
     bolder = lessons.emboldened(Plan(0, 1, order=order, paces=paces)).paces
     assert (bolder["fast"].wary, bolder["slow"].wary) == pytest.approx((10, 11))
