@@ -50,6 +50,13 @@ class Winner(NamedTuple):
     pool: str
 
 
+class Norms(NamedTuple):
+    """The seconds for a unit of work, by pool; and how many times that is out of the ordinary."""
+
+    paces: dict[str, float]
+    abnormal: float
+
+
 class Straggler(NamedTuple):
     worker: Worker
     attempt: AttemptId
@@ -122,6 +129,7 @@ class Stage:
         self.save_seconds = 0.5
         """How long a checkpoint takes to copy: a guess, until some have been."""
         self.stragglers: dict[int, Straggler] = {}
+        self.norms = Norms({}, math.inf)
         self.doubled: set[int] = set()  # members with two attempts running
 
         self.crashes: Counter[int] = Counter()  # how many workers died under each member

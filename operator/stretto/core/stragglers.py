@@ -5,18 +5,22 @@ Money is spent, and the queue is jumped, only for one that endangers the deadlin
 """
 
 import math
+from itertools import islice
+
+import numpy as np
 
 from stretto.api import units
 from stretto.core import attempts, grants, views
 from stretto.core.billing import Tariff
 from stretto.core.events import AttemptId
-from stretto.core.stage import Stage, Straggler
+from stretto.core.stage import Norms, Stage, Straggler
 from stretto.core.worker import Attempt, Drain, Worker
 
 # An attempt that has taken this many times its due is expected to take as long again.
 _OVERDUE = 1.5
-# One that takes this many times its due is no ordinary long member.
-_ABNORMAL = 3.0
+# One that takes this many times as long as nine in ten is no ordinary long member.
+_ABNORMAL = 2.5
+_TIMINGS = 200
 # A second attempt has to promise to be this much faster, and to gain a second.
 _GAIN = 1.25
 _LEAST_PROGRESS = 0.02
@@ -25,10 +29,11 @@ _LOOKS_PER_MEMBER = 10
 
 def review(stage: Stage, now: float) -> None:
     before, stage.stragglers = stage.stragglers, {}
-    paces = stage.plan.paces
-    if not (stage.spec.speculate and stage.active and paces and stage.running):
+    if not (stage.spec.speculate and stage.active and stage.plan.paces and stage.running):
         return
-    fastest = min(paces, key=lambda pool: paces[pool].likely)
+    stage.norms = _norms(stage)
+    paces = stage.norms.paces
+    fastest = min(paces, key=paces.__getitem__)
     for worker in stage.workers.values():
         for key, attempt in worker.running.items() if worker.pool in paces else ():
             if key.benchmark or attempt.rivalled or key.member in stage.doubled:
@@ -43,12 +48,27 @@ def review(stage: Stage, now: float) -> None:
         stage.stragglers = {m: each._replace(urgent=False) for m, each in stage.stragglers.items()}
     if stage.endangered != [member for member, each in before.items() if each.urgent]:
         stage.replan_by(now)
-    stage.wake_by(now + max(paces[fastest].likely / _LOOKS_PER_MEMBER, 0.25))
+    stage.wake_by(now + max(paces[fastest] / _LOOKS_PER_MEMBER, 0.25))
+
+
+def _norms(stage: Stage) -> Norms:
+    """From members that have ended, where there are any: a straggler drags the plan's along."""
+    paces, whole = stage.plan.paces, stage.members.order.whole
+    ratios = [
+        timing.seconds / (whole[timing.member] * pace.likely)
+        for pool, pace in paces.items()
+        for timing in islice(reversed(stage.uses[pool].timings), _TIMINGS)
+        if timing.whole
+    ]
+    middle, long = np.maximum(np.quantile(ratios or [1.0], [0.5, 0.9]), 1e-6).tolist()
+    return Norms(
+        {pool: middle * pace.likely for pool, pace in paces.items()}, _ABNORMAL * long / middle
+    )
 
 
 def double(stage: Stage, worker: Worker, now: float, *, urgent: bool) -> bool:
     """Start a second attempt here, of the straggler that would otherwise end last."""
-    if not stage.stragglers or worker.slowness > 1 or worker.pool not in stage.plan.paces:
+    if not stage.stragglers or worker.slowness > 1 or worker.pool not in stage.norms.paces:
         return False
     for each in sorted(stage.stragglers.values(), key=lambda each: -each.end):
         member, attempt = each.attempt.member, each.worker.running.get(each.attempt)
@@ -98,19 +118,14 @@ def _start(stage: Stage, worker: Worker, straggler: Straggler, again: float, now
 
 
 def _due(stage: Stage, member: int, pool: str) -> float:
-    return stage.plan.paces[pool].likely * float(stage.members.order.whole[member])
-
-
-def _abnormal(stage: Stage, member: int) -> float:
-    order = stage.members.order
-    return min(max(float(order.high[member] / order.mean[member]), _OVERDUE), _ABNORMAL)
+    return stage.norms.paces[pool] * float(stage.members.order.whole[member])
 
 
 def _slowness(stage: Stage, worker: Worker, key: AttemptId, now: float) -> float:
-    if worker.pool not in stage.plan.paces:
+    if worker.pool not in stage.norms.paces:
         return 1.0
     ratio = _whole(stage, worker, key, now, slowness=1) / _due(stage, key.member, worker.pool)
-    return ratio if ratio > _abnormal(stage, key.member) else 1.0
+    return ratio if ratio > stage.norms.abnormal else 1.0
 
 
 def _whole(stage: Stage, worker: Worker, key: AttemptId, now: float, slowness: float) -> float:
@@ -148,7 +163,7 @@ def _is_urgent(
 ) -> bool:
     whole, due = _whole(stage, worker, key, now, worker.slowness), _due(stage, key.member, pool)
     slow_pool = _due(stage, key.member, worker.pool) > _GAIN * due
-    if not (slow_pool or whole > _abnormal(stage, key.member) * due):
+    if not (slow_pool or whole > stage.norms.abnormal * due):
         return False
     if stage.spec.objective == "Fastest":
         return not stage.waiting
