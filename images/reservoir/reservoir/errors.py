@@ -11,3 +11,7 @@ class BadInputError(CollectiveError):
 
 class NotConvergedError(CollectiveError):
     exit_code = 3
+
+
+class StoppedError(CollectiveError):
+    exit_code = 143

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from mpi4py import MPI
 
+from reservoir.checkpoint import Checkpoints
 from reservoir.errors import BadInputError
 from reservoir.options import Run
 from reservoir.outputs import summarise, write_outputs
@@ -26,11 +27,16 @@ def run_member(run: Run, comm: MPI.Intracomm) -> None:
     if comm.rank == 0:
         grid = "x".join(map(str, run.model.cells))
         print(f"member {run.member}, seed {run.seed}: {grid} cells on {comm.size} rank(s)")
-    simulation = Simulation(run.model, run.solver, start, comm)
+    checkpoints = Checkpoints(run, start, comm)
+    if saved := checkpoints.read():
+        print(f"resuming from the checkpoint of day {saved.day:g}")
+    simulation = Simulation(run.model, run.solver, saved or start, comm)
 
-    first_day = simulation.day
+    first_day = comm.bcast(start.day if start else None)
     ends = run.step_ends(first_day)
     for step, day in enumerate(ends, start=1):
+        if day <= simulation.day:
+            continue
         simulation.step_to(day)
         if comm.rank == 0:
             print(
@@ -40,6 +46,8 @@ def run_member(run: Run, comm: MPI.Intracomm) -> None:
             )
             if run.progress:
                 _replace(run.progress, f"{(day - first_day) / (ends[-1] - first_day):.6g}")
+        if day < ends[-1]:
+            checkpoints.after_step(simulation)
 
     if state := simulation.state():
         write_outputs(state)

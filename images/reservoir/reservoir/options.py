@@ -25,6 +25,8 @@ class Run:
     fraction: float
     progress: Path | None
     summary: Path | None
+    checkpoint: Path | None
+    checkpoint_interval: float
     restart: Path | None
     permeability_from: Path | None
     draw: int | None
@@ -198,6 +200,8 @@ def read_run(arguments: Sequence[str], environ: Mapping[str, str]) -> Run:
         fraction=variable("STRETTO_FRACTION", _SHARE, 1.0),
         progress=variable("STRETTO_PROGRESS", Path, None),
         summary=variable("STRETTO_SUMMARY", Path, None),
+        checkpoint=variable("STRETTO_CHECKPOINT", Path, None),
+        checkpoint_interval=variable("STRETTO_CHECKPOINT_INTERVAL", _POSITIVE, 60.0),
         restart=args.restart,
         permeability_from=args.permeability_from,
         draw=args.draw,
