@@ -433,6 +433,12 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                         description: The pod's RuntimeClass, which some clusters need for GPUs.
+                      terminationGracePeriodSeconds:
+                        maximum: 3600
+                        minimum: 4
+                        type: integer
+                        description: The time from an eviction's notice to the pod's end, if not 30. Members
+                          have the first half to write a checkpoint, and the rest is for copying it.
                       securityContext:
                         properties:
                           runAsUser:
@@ -799,6 +805,20 @@ spec:
                 - message: must be longer than zero
                   rule: self.matches('[1-9]')
                 description: The longest that an attempt's commands may run together.
+              checkpointInterval:
+                maxLength: 40
+                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s)|[0-9]{1,6}(\.[0-9]{1,9})?[mh]|[0-9]{1,4}(\.[0-9]{1,9})?d){1,5}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be longer than zero
+                  rule: self.matches('[1-9]')
+                description: 'How often a member''s checkpoint is copied to the store. Absent: as suits
+                  each pool''s rate of loss, between 10s and 10m.'
+              speculate:
+                type: boolean
+                description: If true, a member that straggles gets a second attempt on another worker,
+                  from its checkpoint if it has one. The first to finish is published, and the other is
+                  stopped.
               maxRunning:
                 minimum: 1
                 type: integer

@@ -10,7 +10,7 @@ from tests.unit.dispatch.loopback import until
 FIRST = AttemptId(0, 0)
 # Every later attempt only prints what it finds.
 PREAMBLE = """cd "$STRETTO_CHECKPOINT"
-[ "$STRETTO_ATTEMPT" = 0 ] || { grep -r '' . | sort > "$HERE/found"; echo end >> "$HERE/found"; exit; }
+[ "$STRETTO_ATTEMPT" = 0 ] || { (grep -r '' . | sort; echo end) > "$HERE/found"; exit; }
 """
 READY = 'echo > "$HERE/ready"'
 FOR_EVER = "while :; do sleep 0.05; done"
