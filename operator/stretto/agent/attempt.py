@@ -7,7 +7,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -45,6 +45,8 @@ class Attempt:
         self.capture = capture
         self.files: dict[str, Path] = {}
         """What `outputs` and `keep` matched, once it has ended."""
+        self.store_trouble: str | None = None
+        """Why it is waiting for the store."""
         self._context = context
         self._terms = order.terms
         self._slot = slot
@@ -157,14 +159,23 @@ class Attempt:
     def _prepare(self) -> Tenancy:
         # Better to learn of an unusable store before the member has run for an hour.
         if store := self._context.store:
-            persist(store.open, self._context.work.store_patience, self._stopped)
+            self._persist(store.open, self._context.work.store_patience)
         self.workspace.create()
         directory = self.workspace.directory
         self._as_given = self._context.inputs.place(directory, self._filling, self._stopped)
         if self._saver and self.identity.attempt:
-            persist(self._saver.restore, self._context.work.store_patience, self._stopped)
+            self._persist(self._saver.restore, self._context.work.store_patience)
         self._tenancy = self._context.shared_memory.begin()
         return self._tenancy
+
+    def _persist(self, action: Callable[[], object], patience: float) -> None:
+        def note(error: StoreError) -> None:
+            self.store_trouble = self._context.redaction.text(str(error))
+
+        try:
+            persist(action, patience, self._stopped, note)
+        finally:
+            self.store_trouble = None
 
     @contextlib.contextmanager
     def _saving(self) -> Iterator[None]:
@@ -268,13 +279,13 @@ class Attempt:
             store.stage(self._origin, self.files)
 
         try:
-            persist(stage, patience, self._stopped)
+            self._persist(stage, patience)
         except StoreError as error:
             if len(self.files) == len(found):
                 raise
             # `keep` never fails an attempt, and the store may take the outputs alone.
             self.files = found
-            persist(stage, patience if isinstance(error, BadNameError) else 0, self._stopped)
+            self._persist(stage, patience if isinstance(error, BadNameError) else 0)
 
     def _kept(self) -> dict[str, Path]:
         patterns = []
@@ -326,10 +337,9 @@ class Attempt:
         record, printed = self.record(ended), self.capture.log()
         waited = ended.failure and ended.failure.reason == "StoreError"
         try:
-            persist(
+            self._persist(
                 lambda: store.record(self._origin, record, printed, kept),
                 0 if waited else self._context.work.store_patience,
-                self._stopped,
             )
         except StoreError as error:
             log.info("Could not keep the log or the files of %s: %s", self.identity, error)

@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 
 
 def persist(
-    action: Callable[[], object], patience: float, stopped: threading.Event | None = None
+    action: Callable[[], object],
+    patience: float,
+    stopped: threading.Event | None = None,
+    note: Callable[[StoreError], None] = lambda _: None,
 ) -> None:
     """Repeat `action` until it works, for `patience` seconds from its first failure. It blocks."""
     give_up, pause = None, 0.1
@@ -24,6 +27,7 @@ def persist(
         except (BadNameError, FormatError, MissingError):
             raise
         except StoreError as error:
+            note(error)
             if give_up is None:
                 give_up = time.monotonic() + patience
                 log.info("The store failed; trying again for %g s: %s", patience, error)

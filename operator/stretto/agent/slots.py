@@ -39,6 +39,7 @@ class Slots:
         self._ended: dict[AttemptId, tuple[Ended, float]] = {}
         self._progress: dict[AttemptId, float] = {}
         self._saves: dict[AttemptId, Save] = {}
+        self._store_trouble: str | None = None
 
     @property
     def running(self) -> tuple[AttemptId, ...]:
@@ -99,6 +100,7 @@ class Slots:
         # Whoever asks is a new listener, who has heard no progress yet.
         self._progress.clear()
         self._saves.clear()
+        self._store_trouble = None
         now = time.monotonic()
         return Inventory(
             (
@@ -127,11 +129,14 @@ class Slots:
             for identity, attempt in self._running.items()
             if (save := attempt.save) and save != self._saves.get(identity)
         }
-        if changed or saves:
+        trouble = next(filter(None, (each.store_trouble for each in attempts)), None)
+        # Its words differ from try to try, with the names of scratch files.
+        news, self._store_trouble = None if self._store_trouble else trouble, trouble
+        if changed or saves or news:
             self._progress |= changed
             self._saves |= saves
             readings = tuple(Reading(*entry) for entry in changed.items())
-            self._report(Progress(readings, tuple(saves.values())))
+            self._report(Progress(readings, tuple(saves.values()), store_trouble=news))
 
     def _fill(self) -> None:
         while self._waiting and self._free:

@@ -48,11 +48,13 @@ class Conduct:
         match report:
             case Ended():
                 return self._ended(stage, worker, report, now)
-            case Progress(readings, saves, leaving):
+            case Progress(readings, saves, leaving, trouble):
                 if max(len(readings), len(saves), len(leaving or ())) > self._most:
                     self._bar("it tells of more attempts' progress than it has slots for")
                 plain = (replace(s, trouble=s.trouble and _plain(s.trouble)[:500]) for s in saves)
-                return replace(report, saves=tuple(plain)) if saves else report
+                return replace(
+                    report, saves=tuple(plain), store_trouble=trouble and _plain(trouble)
+                )
             case Published(message=message) if message:
                 return replace(report, message=_plain(message))
         return report

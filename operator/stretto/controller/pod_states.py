@@ -62,12 +62,16 @@ def end(pod: Object) -> End | None:
         if ended and (container["name"] == CONTAINER or _failed_to_install(pod, container)):
             # The time is cut to whole seconds, and a bill must not be.
             at = units.timestamp(ended["finishedAt"]) + 1 if ended.get("finishedAt") else None
-            if ended.get("reason") == "OOMKilled" and container["name"] == CONTAINER:
+            # A runtime gives this reason also to a container that outlived a kill within it.
+            killed = ended.get("reason") == "OOMKilled" and ended["exitCode"]
+            if killed and container["name"] == CONTAINER:
                 limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
                 message = f"It needed more than its worker's {limit}. Use larger workers."
                 failure = Failure("OutOfMemory", ended["exitCode"], message)
                 return End(at, "it ran out of memory", failure)
             cause = disruption(pod)
+            if cause is None and _awaits_verdict(pod):
+                return None
             crashed = cause is None and container["name"] == CONTAINER and bool(ended["exitCode"])
             return End(at, cause or _exit(container["name"], ended), _out_of_disk(status), crashed)
     if status.get("phase") in ("Succeeded", "Failed"):
@@ -87,6 +91,12 @@ def last_words(pod: Object) -> str | None:
     """Why a pod that is no worker has ended."""
     endings = ((c["name"], c.get("state", {}).get("terminated")) for c in _containers(pod))
     return disruption(pod) or next((_exit(name, ended) for name, ended in endings if ended), None)
+
+
+def _awaits_verdict(pod: Object) -> bool:
+    """A kubelet shows that it has evicted a pod only with its phase, after the containers' ends."""
+    all_ended = all("terminated" in each.get("state", {}) for each in _containers(pod))
+    return all_ended and pod["status"].get("phase") == "Running"
 
 
 def _out_of_disk(status: Object) -> Failure | None:

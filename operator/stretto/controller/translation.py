@@ -124,13 +124,15 @@ def reported(
     match report:
         case protocol.Ended():
             yield _ended(now, stage, worker, report)
-        case protocol.Progress(readings, saves, leaving):
+        case protocol.Progress(readings, saves, leaving, store_trouble):
             for each in readings:
                 attempt = _attempt(each.attempt)
                 yield events.AttemptProgressed(now, stage, worker, attempt, each.progress)
             for save in saves:
                 about = now, stage, worker, _attempt(save.attempt)
                 yield events.AttemptSaved(*about, save.at, save.took, save.trouble)
+            if store_trouble is not None:
+                yield events.StoreAwaited(now, stage, worker, store_trouble)
             if leaving is not None:
                 yield events.WorkerLeaving(now, stage, worker, tuple(map(_attempt, leaving)))
         case protocol.Published(member, result, message):

@@ -11,6 +11,7 @@ from stretto.core.events import (
     Findings,
     Outcome,
     PublishEnded,
+    StoreAwaited,
     WorkerConnected,
 )
 from stretto.core.instructions import Acknowledge, CancelAttempt, Publish, StartAttempt
@@ -156,6 +157,14 @@ def on_attempt_progressed(stage: Stage, worker: Worker, event: AttemptProgressed
     attempt = worker.running.get(event.attempt)
     if attempt is not None and attempt.progress < event.progress <= 1:
         attempt.progress, attempt.progress_at = event.progress, event.time
+
+
+def on_store_awaited(stage: Stage, worker: Worker, event: StoreAwaited) -> None:
+    message = (
+        f"Worker {worker.name} waits for the store: {event.cause.rstrip('.')}. "
+        "If that is mended soon, no member runs again."
+    )
+    stage.warn_once(event.time, Note("StoreUnavailable", _shorten(message)))
 
 
 def publish(stage: Stage, worker: Worker, member: int) -> None:

@@ -1,7 +1,7 @@
 """Tells a node that fails every member from members that fail, and the other way round."""
 
 from stretto.core import attempts, results, workers
-from stretto.core.events import Failure, WorkerEnded
+from stretto.core.events import AttemptEnded, Failure, WorkerEnded
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
@@ -16,13 +16,28 @@ _MOST_PARDONS = 3
 _FREE_CRASHES = 3
 
 
+def awaits_cause(stage: Stage, worker: Worker, event: AttemptEnded) -> bool:
+    """An eviction for a full disk looks like any other notice, until the pod has ended.
+
+    A member is not held up for that, unless it has been on a worker that ended so before.
+    """
+    if not (worker.leaving and event.outcome == "lost" and event.attempt in worker.running):
+        return False
+    worker.interrupted[event.attempt] = event
+    return event.attempt.member in stage.suspects
+
+
 def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     failure = event.failure or (_crashed_again(stage, worker, event) if event.crashed else None)
-    if failure is not None and len(worker.running) == 1:
+    present = worker.running.keys() | worker.interrupted.keys()
+    if failure is not None and len(present) == len(worker.running) == 1:
         # Only a member that had the worker to itself is surely to blame.
         attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", failure)
     elif failure is not None:
-        stage.suspects.update(key.member for key in worker.running)
+        stage.suspects.update(key.member for key in present)
+    for key, report in worker.interrupted.items():
+        if key in worker.running:
+            attempts.end(stage, worker, key, report.time, "lost", report=report)
     workers.on_worker_ended(stage, worker, event)
 
 

@@ -267,6 +267,13 @@ class AttemptSaved(WorkerEvent):
 
 
 @dataclass(frozen=True, slots=True)
+class StoreAwaited(WorkerEvent):
+    """An attempt keeps its slot while it tries a failing store again."""
+
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
 class AttemptEnded(WorkerEvent):
     """An attempt ended `ago` seconds before `time`, after running for `seconds`."""
 

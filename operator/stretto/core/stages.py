@@ -27,6 +27,8 @@ from stretto.core.worker import Worker
 
 
 def _on_attempt_ended(stage: Stage, worker: Worker, event: events.AttemptEnded) -> None:
+    if blame.awaits_cause(stage, worker, event):
+        return
     if event.outcome == "succeeded":
         stragglers.on_success(stage, worker, event.attempt, event.time - event.ago)
     proven = len(stage.proven)
@@ -48,6 +50,7 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.AttemptProgressed: attempts.on_attempt_progressed,
     events.AttemptSaved: checkpoints.on_attempt_saved,
     events.AttemptEnded: _on_attempt_ended,
+    events.StoreAwaited: attempts.on_store_awaited,
     events.PublishEnded: attempts.on_publish_ended,
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stretto.core.billing import Meter, Tariff
-from stretto.core.events import AttemptId
+from stretto.core.events import AttemptEnded, AttemptId
 from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease
 
@@ -69,6 +69,8 @@ class Worker:
     drain: Drain | None = None
     # It has had notice from its cluster, and will be lost.
     leaving: bool = False
+    # What it has said of the attempts that this notice stopped.
+    interrupted: dict[AttemptId, AttemptEnded] = field(default_factory=dict)
     # How many times its due its last member took, if that was out of the ordinary.
     slowness: float = 1.0
 

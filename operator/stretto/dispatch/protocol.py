@@ -341,6 +341,8 @@ class Progress:
     saves: tuple[Save, ...] = ()
     leaving: tuple[AttemptId, ...] | None = None
     """The worker is on its way out with these attempts, and will start no others."""
+    store_trouble: str | None = None
+    """Why an attempt is waiting for the store."""
 
 
 @dataclass(frozen=True, slots=True)

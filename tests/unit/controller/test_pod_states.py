@@ -80,6 +80,19 @@ def test_an_eviction_is_the_members_failure_only_if_it_is_for_disk():
     assert evicted("The node was low on resource: memory.") is None
 
 
+def test_the_cause_of_an_eviction_is_waited_for_when_the_containers_end_shows_first():
+    gone = [ended("worker", 0)]
+    assert end(pod(phase="Running", containerStatuses=gone)) is None
+    words = "The node was low on resource: ephemeral-storage."
+    over = end(pod(phase="Failed", reason="Evicted", message=words, containerStatuses=gone))
+    assert over.failure.reason == "OutOfDisk"
+
+
+def test_an_agent_that_outlived_a_kill_for_memory_blames_nobody_when_it_leaves():
+    left = pod(phase="Succeeded", containerStatuses=[ended("worker", 0, "OOMKilled")])
+    assert end(left).failure is None
+
+
 def test_a_failed_installation_ends_the_worker_with_its_last_words():
     failed = pod(
         phase="Failed",
@@ -93,4 +106,5 @@ def test_a_preempted_or_rejected_pod_ends_in_the_clusters_words_and_blames_no_me
     target = {"type": "DisruptionTarget", "status": "True", "message": "preempted"}
     preempted = end(pod(conditions=[target], containerStatuses=[ended("worker", 137)]))
     assert (preempted.message, preempted.failure) == ("preempted", None)
-    assert end(pod(phase="Failed", message="Pod was rejected")) == (None, "Pod was rejected", None)
+    rejected = end(pod(phase="Failed", message="Pod was rejected"))
+    assert rejected == (None, "Pod was rejected", None, False)
