@@ -1,0 +1,5 @@
+# See docs/chaos.md.
+.PHONY: chaos
+
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
