@@ -247,11 +247,13 @@ class Attempt:
                 self._stage(outputs.collect(self.workspace.directory, patterns, self._as_given))
             except Exception as raised:
                 error = raised
-        ended = self._conclude_saving(self._ending(error))
-        if ended.failure:
-            self.files = self._kept()
-        self._keep_record(ended, self.files if ended.failure else {})
-        self.workspace.remove()
+        try:
+            ended = self._conclude_saving(self._ending(error))
+            if ended.failure:
+                self.files = self._kept()
+            self._keep_record(ended, self.files if ended.failure else {})
+        finally:
+            self.workspace.remove()
         return replace(ended, seconds=self.elapsed)
 
     def _conclude_saving(self, ended: Ended) -> Ended:

@@ -39,9 +39,10 @@ class Workspace:
             for directory in (self.checkpoint, self.directory, self.root):
                 directory.rmdir()
             return
-        shutil.rmtree(self.root, ignore_errors=True)
+        with contextlib.suppress(RecursionError):
+            shutil.rmtree(self.root, ignore_errors=True)
         if self.root.exists():
-            _unlock(self.root)
+            _flatten(self.root)
             shutil.rmtree(self.root, ignore_errors=True)
 
     def size(self) -> int:
@@ -107,9 +108,16 @@ def _opened(path: Path) -> Iterator[tuple[int, int]]:
         os.close(descriptor)
 
 
-def _unlock(directory: Path) -> None:
+def _flatten(root: Path) -> None:
+    """Unlock every directory and move it to the top, so that no path is too long to remove."""
+    unvisited = [root]
     with contextlib.suppress(OSError):
-        directory.chmod(0o700)
-        for child in directory.iterdir():
-            if child.is_dir() and not child.is_symlink():
-                _unlock(child)
+        root.chmod(0o700)
+    while unvisited:
+        children = []
+        with contextlib.suppress(OSError), os.scandir(unvisited.pop()) as entries:
+            children = [Path(each) for each in entries if each.is_dir(follow_symlinks=False)]
+        for child in children:
+            with contextlib.suppress(OSError):
+                child.chmod(0o700)
+                unvisited.append(child.rename(root / os.urandom(8).hex()))

@@ -40,12 +40,14 @@ class S3Store:
             self._files.check(f"{published}/{name}")
         self.open()
         manifest = _describe(outputs, origin)
-        # An earlier try's manifest would vouch for files that are about to be replaced.
-        self._files.remove(staged)
         try:
+            # An earlier try's manifest would vouch for files that are about to be replaced.
+            self._files.remove(staged)
             for_each(lambda name: self._send(outputs[name], f"{staged}/{name}"), manifest.files)
             self._files.write(f"{staged}/{MANIFEST}", [manifest.encode()])
         except StoreError:
+            # So that the next attempt finds out before it runs whether the store is still away.
+            self._ready = False
             # A full bucket needs the room back before the next try.
             with contextlib.suppress(StoreError):
                 self._files.remove(staged)

@@ -6,6 +6,8 @@ from typing import Final
 from stretto.store.files import MissingError
 from stretto.store.interface import BadNameError, StoreError
 
+_THROTTLED: Final = "the server is throttling requests"
+_FULL: Final = "the store is full. Make room, or have its quota raised"
 _ADVICE: Final = {
     "InvalidAccessKeyId": "access denied, as the server does not know the key",
     "SignatureDoesNotMatch": "access denied, as the secret key is wrong",
@@ -13,10 +15,14 @@ _ADVICE: Final = {
     "InvalidToken": "access denied, as the session token is wrong",
     "RequestTimeTooSkewed": "access denied, as this machine's clock is wrong",
     "NoSuchBucket": "no such bucket. Create it, or correct the url",
-    "SlowDown": "the server is throttling requests",
+    "SlowDown": _THROTTLED,
+    # Ceph's, which comes as 403, and MinIO's, as 400.
+    "QuotaExceeded": _FULL,
+    "XMinioAdminBucketQuotaExceeded": _FULL,
     "AuthorizationHeaderMalformed": "the bucket is in another region. Set region",
     "PermanentRedirect": "the bucket is in another region. Set region",
 }
+_BY_STATUS: Final = {"429": _THROTTLED, "507": _FULL}
 
 
 def explain(error: Exception, url: str, server: str, own_identity: bool) -> StoreError:
@@ -32,8 +38,8 @@ def explain(error: Exception, url: str, server: str, own_identity: bool) -> Stor
             f"{url}: the pod's identity gave no keys ({code or status or cause or 'no answer'}). "
             "Give the service account a role, or name a Secret in secretName."
         )
-    if code in _ADVICE:
-        return StoreError(f"{url}: {_ADVICE[code]}")
+    if advice := _ADVICE.get(code) or _BY_STATUS.get(status[:3]):
+        return StoreError(f"{url}: {advice}")
     if isinstance(error, FileNotFoundError) and not re.search("performing (PUT|POST)", text):
         return MissingError(f"there is no file {url}")
     if status.startswith(("401", "403")):

@@ -50,6 +50,7 @@ async def test_an_attempt_ends_even_if_what_it_left_cannot_be_walked(rig):
     rig.prepare_agent("import sys; sys.setrecursionlimit(200)")
     rig.define("mkdir -p " + "d/" * 300 + "; exit 1")
     assert (await rig.run(keep=("d",))).outcome == "failed"
+    assert list((rig.directory / "w.work").iterdir()) == []
 
 
 def project(mount, version, files):

@@ -22,9 +22,9 @@ from stretto.dispatch.protocol import (
 from tests.unit.dispatch.loopback import until
 
 
-async def start_a_long_member(rig, trap="-"):
+async def start_a_long_member(rig, trap="-", **variables):
     rig.define(f'trap {trap} TERM; sleep 100 & echo $! > "$HERE/pid"; wait')
-    await rig.join()
+    await rig.join(**variables)
     rig.send("w", Start(AttemptId(0, 0)))
     assert await rig.alive("pid")
 
@@ -84,6 +84,19 @@ async def test_a_silent_operator_is_dialled_again(rig):
     assert "gone silent" in rig.log()
 
 
+async def test_a_worker_stays_with_an_unsure_operator_until_a_leader_answers(rig):
+    shorten(rig, "agent.link.LOOK_SECONDS = 0.05")
+    await start_a_long_member(rig)
+    rig.leads, rig.verdicts["w"] = False, Refused("no Lease", retry=True)
+    await until(lambda: len(rig.tokens) > 3)
+    assert not rig.events
+
+    del rig.verdicts["w"]
+
+    assert len((await rig.take("w", Inventory)).running) == 1
+    assert await rig.alive("pid")
+
+
 async def test_a_final_refusal_ends_the_worker_and_its_members(rig):
     await start_a_long_member(rig)
     rig.verdicts["w"] = Refused("the stage is gone")
@@ -117,9 +130,11 @@ async def test_a_worker_that_never_gets_a_grant_exits(rig):
     assert "no grant" in rig.log()
 
 
-@pytest.mark.parametrize("trap", ["'echo told > \"$HERE/told\"; exit 0'", "''"])
-async def test_sigterm_is_passed_on_and_members_are_lost(rig, trap):
-    await start_a_long_member(rig, trap)
+@pytest.mark.parametrize(
+    ("trap", "grace"), [("'echo told > \"$HERE/told\"; exit 0'", "30"), ("''", "3")]
+)
+async def test_sigterm_is_passed_on_and_members_are_lost(rig, trap, grace):
+    await start_a_long_member(rig, trap, STRETTO_AGENT_GRACE=grace)
     rig.agents["w"].terminate()
     assert (await rig.take("w", Ended)).outcome == "lost"
     assert await rig.exit_code() == 0

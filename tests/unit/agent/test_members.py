@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from stretto.agent import procfs
 from stretto.agent.capture import HEAD, TAIL
 from stretto.agent.launch import member_seed
 from stretto.dispatch.protocol import AttemptId, Cancel, Ended, Progress, Reading, Start
@@ -29,6 +30,7 @@ async def test_a_member_gets_its_variables_and_the_images_and_no_others(rig):
         "STRETTO_MEMBER": "5",
         "STRETTO_ATTEMPT": "2",
         "STRETTO_CYCLE": "0",
+        "STRETTO_CHECKPOINT_INTERVAL": "300",
         "STRETTO_CORES": "3",
         "STRETTO_SEED": str(member_seed(42, 5)),
         "OMP_NUM_THREADS": "3",
@@ -69,6 +71,13 @@ async def test_each_attempt_starts_clean_and_leaves_nothing(rig):
         'mkdir -p a/b; touch a/b/c "$STRETTO_CHECKPOINT/x"; chmod 0 a/b; chmod 500 a'
     )
     assert [(await rig.run(0, attempt)).outcome for attempt in (0, 1)] == ["succeeded"] * 2
+    assert list((rig.directory / "w.work").iterdir()) == []
+
+
+async def test_a_directory_deeper_than_any_path_is_removed_and_fails_nobody(rig):
+    dig = "import os\nfor _ in range(2500): os.mkdir('d'); os.chdir('d')"
+    rig.define(command=(sys.executable, "-IS", "-c", dig))
+    assert (await rig.run()).outcome == "succeeded"
     assert list((rig.directory / "w.work").iterdir()) == []
 
 
@@ -121,6 +130,14 @@ async def test_a_huge_log_keeps_its_head_and_tail(rig):
     assert len(log) < HEAD + TAIL + 100
 
 
+@pytest.mark.long
+async def test_gigabytes_of_output_do_not_grow_the_agent(rig):
+    rig.define("head -c 1G /dev/zero >&2 & head -c 1G /dev/zero; wait; echo last")
+    assert (await rig.run()).outcome == "succeeded"
+    assert rig.printed().endswith("last\n")
+    assert procfs.memory(rig.agents["w"].pid).highest < 100 * 2**20
+
+
 @pytest.mark.parametrize(
     ("script", "summary", "error"),
     [
@@ -141,13 +158,14 @@ async def test_a_summary_is_passed_on_or_its_fault_is(rig, script, summary, erro
 
 async def test_only_changed_and_sensible_progress_is_reported(rig):
     rig.define(
-        "case $STRETTO_MEMBER in 0) seq 0 .25 .5;; 1) echo nan;; 2) echo 7;; esac "
+        "case $STRETTO_MEMBER in 0) seq 0 .25 .5;; 1) echo nan;; 2) echo 7;; "
+        r"3) printf '\377';; 4) echo -1;; 5) rm $STRETTO_PROGRESS; mkfifo $STRETTO_PROGRESS;; esac "
         '> "$STRETTO_PROGRESS"; '
         f'{WAIT_FOR_GO}; [ $STRETTO_MEMBER = 1 ] && echo 1 > "$STRETTO_PROGRESS"; sleep 100',
-        slots=3,
+        slots=6,
     )
     await rig.join()
-    rig.send("w", *(Start(AttemptId(member, 0)) for member in range(3)))
+    rig.send("w", *(Start(AttemptId(member, 0)) for member in range(6)))
     assert await rig.take("w", Progress) == Progress((Reading(AttemptId(0, 0), 0.5),))
     (rig.directory / "go").touch()
     assert await rig.take("w", Progress) == Progress((Reading(AttemptId(1, 0), 1.0),))

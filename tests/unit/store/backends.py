@@ -55,6 +55,8 @@ class InBucket(Backend):
         self.requests = []
         self.away_from = None
         """The store goes away at the first request that matches this."""
+        self.refusal = None
+        """A status and an S3 code, with which the relay answers for the server to each PUT."""
         self._away = False
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -62,7 +64,7 @@ class InBucket(Backend):
         self._away = True
 
     def restore(self):
-        self._away, self.away_from = False, None
+        self._away, self.away_from, self.refusal = False, None, None
 
     def close(self):
         _hang_up(self._listener)
@@ -83,12 +85,24 @@ class InBucket(Backend):
                 if request := re.match(rb"([A-Z]+ /\S+) HTTP/1.1\r\n", data):
                     self.requests.append(line := request[1].decode())
                     self._away |= bool(self.away_from and re.search(self.away_from, line))
+                    if (refusal := self.refusal) and line.startswith("PUT"):
+                        _refuse(source, *refusal)
+                        break
                 if self._away:
                     break
                 sink.sendall(data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
         _hang_up(source)
+
+
+def _refuse(client, status, code):
+    body = f"<Error><Code>{code}</Code></Error>"
+    head = f"HTTP/1.1 {status} No\r\nConnection: close\r\nContent-Length: {len(body)}"
+    client.sendall(f"{head}\r\n\r\n{body}".encode())
+    # Closing on an unread body would reset the connection before the answer is read.
+    while client.recv(2**20):
+        pass
 
 
 def _hang_up(connection):
