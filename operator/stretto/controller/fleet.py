@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass, field
 
-from stretto.controller import logs, pod_states, pod_troubles
+from stretto.controller import dating, logs, pod_states, pod_troubles
 from stretto.controller.client import PODS, ApiError, Object
 from stretto.controller.context import Context
 from stretto.controller.ledgers import Writer
@@ -97,14 +97,8 @@ class Fleet:
         if berth.pod is None and not had_pod:
             await self._launch(berth)
             return
-        # What happened while no operator looked is dated by the pod; the rest by our own clock.
-        end: End | None = End(None, "its pod went while the operator was away")
-        if berth.pod is not None:
-            if (since := pod_states.placed_since(berth.pod)) is not None:
-                node = berth.pod["spec"]["nodeName"]
-                self._driver.handle(events.WorkerPlaced(*self._about(berth), since, node))
-            end = pod_states.end(berth.pod)
-        await self._close(berth, end or await self._follow(berth))
+        end = End(None, "its pod went while the operator was away")
+        await self._close(berth, end if berth.pod is None else await self._follow(berth))
 
     async def _launch(self, berth: Berth) -> None:
         try:
@@ -114,9 +108,9 @@ class Fleet:
             await self._vacate(berth)
             return
         if berth.uid is None:
-            await self._close(berth, End(self._driver.now(), "its pod was never created"))
+            # It is over as early as it can be, which costs nothing.
+            await self._close(berth, End(0.0, "its pod was never created"))
         else:
-            self._driver.handle(events.WorkerCreated(*self._about(berth), berth.uid))
             await self._close(berth, await self._follow(berth))
 
     async def _create(self, berth: Berth) -> None:
@@ -129,7 +123,8 @@ class Fleet:
             except ApiError as error:
                 ours = error.reason == "AlreadyExists" and berth.asked
                 # A plain conflict is over a ResourceQuota's books, which another request changed.
-                if not (error.transient or ours or error.reason == "Conflict"):
+                passing = error.transient or ours or error.reason == "Conflict"
+                if not passing or _by_webhook(error):
                     raise
                 about = logs.about(self._stage.resource.manifest())
                 log.info(
@@ -164,16 +159,18 @@ class Fleet:
         self._context.pods.seen(pod)
 
     async def _follow(self, berth: Berth) -> End:
+        assert berth.pod is not None and berth.uid is not None
+        created = dating.created(berth.pod, self._driver.now())
+        self._driver.handle(events.WorkerCreated(*self._about(berth), berth.uid, created))
         placed, blocked_since = False, None
         while True:
-            assert berth.pod is not None
             pod, now = berth.pod, self._driver.now()
-            if not placed and pod_states.placed_since(pod) is not None:
+            if not placed and (since := dating.placed(pod, now)) is not None:
                 placed = True
                 node = pod["spec"]["nodeName"]
-                self._driver.handle(events.WorkerPlaced(*self._about(berth), now, node))
+                self._driver.handle(events.WorkerPlaced(*self._about(berth), since, node))
             if end := pod_states.end(pod):
-                return end._replace(at=now)
+                return end._replace(at=min(end.at or now, now))
             if berth.uid not in self._context.pods.objects:
                 return End(now, pod_states.disruption(pod) or "its pod was deleted")
             block = pod_states.block(pod)
@@ -192,6 +189,8 @@ class Fleet:
         return await pod_troubles.unmounted(self._context.client, pod)
 
     async def _close(self, berth: Berth, end: End) -> None:
+        if end.at and berth.pod and (holder := self._stage.holder(berth.worker)):
+            end = end._replace(at=dating.ended(berth.pod, holder.workers[berth.worker], end.at))
         self._driver.handle(events.WorkerEnded(*self._about(berth), *end))
         await self._vacate(berth)
 
@@ -205,3 +204,8 @@ class Fleet:
 
     def _about(self, berth: Berth) -> tuple[float, str, str]:
         return self._driver.now(), self._stage.uid, berth.worker
+
+
+def _by_webhook(error: ApiError) -> bool:
+    """One that is down is answered with a 500, and one that denies with any code it likes."""
+    return "failed calling webhook" in str(error) or "admission webhook" in str(error)

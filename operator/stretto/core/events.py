@@ -173,9 +173,13 @@ class WorkerEvent(StageEvent):
 
 @dataclass(frozen=True, slots=True)
 class WorkerCreated(WorkerEvent):
-    """Only the pod with this UID is the worker, also after a restart."""
+    """Only the pod with this UID is the worker, also after a restart. Repeats do no harm.
+
+    Its bill starts at `since`, when the pod was created; if that is not known, at its request.
+    """
 
     pod: str
+    since: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

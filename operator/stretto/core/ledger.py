@@ -53,7 +53,7 @@ _KINDS: dict[str, Any] = {
 _TAGS = {kind: tag for tag, kind in _KINDS.items()}
 _WORKER_FIELDS = (
     *("name", "pool", "cpu", "slots", "cores", "lifetime"),
-    *("requested", "granted", "placed", "ready", "released", "pod", "since"),
+    *("requested", "granted", "placed", "ready", "released", "pod", "since", "created"),
 )
 
 

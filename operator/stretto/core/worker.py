@@ -51,6 +51,7 @@ class Worker:
     ready: float | None = None
     released: float | None = None
     pod: str | None = None
+    created: float | None = None
     running: dict[AttemptId, Attempt] = field(default_factory=dict)
     # None while its price is, and always was, the declared one.
     meter: Meter | None = None
@@ -64,6 +65,8 @@ class Worker:
     measured_at: float = -math.inf
     connected: bool = False
     silent_since: float | None = None
+    # When its pod ended. It may have been released or handed on since, before that was known.
+    stopped: float = math.inf
     publishing: set[int] = field(default_factory=set)
     node: str | None = None
     drain: Drain | None = None
@@ -84,17 +87,23 @@ class Worker:
             return math.inf
         return self.ready + self.lifetime
 
+    @property
+    def began(self) -> float:
+        """A request may wait long for the API server, and costs nothing meanwhile."""
+        return self.requested if self.created is None else self.created
+
     def billed_from(self, now: float) -> float:
         """When its bill starts, supposing that it gets a node now if it has none."""
         placed = now if self.placed is None else self.placed
-        return max(self.requested, placed - self.tariff.longest_billed_wait)
+        return max(self.began, placed - self.tariff.longest_billed_wait)
 
     def grant_end(self, now: float) -> float:
         return math.inf if self.granted is None else self.billed_from(now) + self.granted
 
     def held(self, now: float) -> float | None:
         """The seconds to bill if it ended now; None for a machine that never came."""
-        if self.placed is None and now - self.requested >= self.tariff.longest_billed_wait:
+        now = min(now, self.stopped)
+        if self.placed is None and not 0 <= now - self.began < self.tariff.longest_billed_wait:
             return None
         return max(min(now, self.grant_end(now)) - self.billed_from(now), 0.0)
 
