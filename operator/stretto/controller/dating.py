@@ -46,7 +46,7 @@ def _heard(stamp: float, now: float) -> float:
 
 
 def _finished(pod: Object) -> float | None:
-    """By the node's clock, unless that is behind: it then started the pod before it was given it."""
+    """By the node's clock, unless that is behind: the pod then starts before it is placed."""
     status, placed_at = pod.get("status", {}), pod_states.placed_since(pod)
     for container in status.get("containerStatuses", []):
         times = container.get("state", {}).get("terminated", {})
