@@ -27,7 +27,7 @@ def _options():
     add("--minutes", type=float, default=15, help="of faults; default: 15")
     add("--spacing", type=float, default=9, help="mean seconds between faults; default: 9")
     add("--patience", type=float, default=300, help="seconds for the last work; default: 300")
-    add("--break", dest="breakage", choices=BREAKAGES, help="put this bug into the product")
+    add("--break", dest="bugs", choices=BREAKAGES, nargs="+", default=[], help="bugs to put in")
     add("--uncommitted", action="store_true", help="run the working tree, and not HEAD")
     add("--keep", action="store_true", help="keep the files of a run that passes too")
     add("--judge", type=Path, metavar="DIR", help="only judge a run that was kept")
@@ -37,8 +37,8 @@ def _options():
 def _run(options, directory):
     product = directory / "product"
     version = snapshot.take(product, uncommitted=options.uncommitted)
-    if options.breakage:
-        BREAKAGES[options.breakage].apply(product / "operator")
+    for name in options.bugs:
+        BREAKAGES[name].apply(product / "operator")
     programs = snapshot.use(product)
     # Only now, so that the cluster too is the copy's.
     from tests.chaos.run import run
@@ -46,7 +46,7 @@ def _run(options, directory):
     print(f"Seed {options.seed}, on {version}, in {directory}.", flush=True)
     notes = record.Record(directory / "observations.jsonl")
     least = int(_STRUCK * 60 * options.minutes / options.spacing)
-    notes.note("begin", seed=options.seed, least_faults=least, breakage=options.breakage)
+    notes.note("begin", seed=options.seed, least_faults=least, breakages=options.bugs)
     run(directory, product / "charts" / "stretto", programs, options, notes)
 
 
@@ -71,9 +71,9 @@ def _judge(directory):
     [begin] = seen["begin"]
     found = ", ".join(f"{word} {count}" for word, count in counts.items())
     print(f"Seed {begin.seed} " + (f"FAILED: {found}." if counts else "passed."))
-    if begin.breakage:
-        caught = BREAKAGES[begin.breakage].caught_as in counts
-        print(f"The breakage {begin.breakage} was {'caught' if caught else 'NOT caught'}.")
+    for name in begin.breakages:
+        caught = BREAKAGES[name].caught_as in counts
+        print(f"The breakage {name} was {'caught' if caught else 'NOT caught'}.")
     return not counts
 
 
