@@ -112,6 +112,7 @@ def end(
         credit=credit,
         saved=ran.saved,
         overtaken=overtaken,
+        unseen=report is None and not worker.connected,
     )
     stage.record(record)
     results.count_attempt(stage, record)

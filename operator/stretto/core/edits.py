@@ -8,6 +8,8 @@ from stretto.core import endings, reruns, retries, workers
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
 
+SUSPENDED = "Running attempts are stopped, and their checkpoints saved. All workers are let go."
+
 
 def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
     before, stage.resource = stage.spec, resource
@@ -20,8 +22,7 @@ def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
     if stage.spec.suspend != before.suspend:
         stage.requests = []
         if stage.spec.suspend:
-            message = "Running attempts are stopped, and will start again; all workers are let go."
-            stage.announce(now, "Suspended", message)
+            stage.announce(now, "Suspended", SUSPENDED)
         else:
             stage.announce(now, "Resumed", f"Members left to run: {stage.waiting}.")
     if stage.spec.retry_delay != before.retry_delay:

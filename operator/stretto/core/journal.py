@@ -32,6 +32,8 @@ class AttemptRecord(NamedTuple):
     saved: float | None = None
     # It was stopped because another attempt had won.
     overtaken: bool = False
+    # Its worker was out of touch, so it may have ended long before `end`.
+    unseen: bool = False
 
 
 class Revocation(NamedTuple):

@@ -32,7 +32,7 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
         stage.benchmarks_failed += record.outcome == "failed"
         return
     stage.members.attempts[member] = max(stage.members.attempts[member], record.attempt + 1)
-    if record.outcome != "failed" and not record.overtaken:
+    if record.outcome != "failed" and not (record.overtaken or record.unseen):
         use.timings.append(timing)
     if record.saved is not None:
         checkpoints.note(stage, AttemptId(member, record.attempt), record.pool, record.saved)

@@ -139,3 +139,12 @@ def test_long_members_that_save_use_the_spot_pool_and_cost_less():
         assert trace.finished <= 20 * HOUR
         costs[checkpoints] = trace.cost
     assert costs[True] < 1.3 * 16 * 4 * 0.3 < costs[False] / 2
+
+
+def test_a_day_without_an_operator_is_not_taken_for_a_lost_members_runtime():
+    script = on_prem(4, workers=2)
+    script.at(10).gone("free-1")
+    again = script.write().restart(24 * HOUR)
+    again.send(events.WorkerEnded, "free-0", None)
+    for each in (again, again.write().restart(25 * HOUR)):
+        assert [timing.seconds for timing in each.stage.uses["free"].timings] == [10]

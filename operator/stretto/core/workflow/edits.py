@@ -18,8 +18,7 @@ def apply(workflow: Workflow, resource: EnsembleWorkflow, now: float) -> None:
     workflow.warned_at = -math.inf
     if spec.suspend != before.suspend and workflow.ending is None:
         if spec.suspend:
-            message = "Running attempts are stopped, and will start again; all workers are let go."
-            workflow.announce(now, "Suspended", message)
+            workflow.announce(now, "Suspended", edits.SUSPENDED)
         else:
             workflow.announce(now, "Resumed", "It goes on from the steps that were running.")
     if spec.amendments != before.amendments:
