@@ -60,7 +60,21 @@ generate: install
 bench-dispatch: install
 	$(BIN)/python benchmarks/dispatch.py
 
-.PHONY: bench-turnover
+.PHONY: record-release test-skew
+
+record-release: install
+	$(BIN)/python -m tests.cluster.releases.record HEAD
+
+test-skew: install
+	$(BIN)/python -m tests.cluster.releases.skew $(OLDER)
+
+.PHONY: bench-turnover bench-elasticity bench-checkpoints
+
+bench-elasticity: install
+	$(BIN)/python -m benchmarks.elasticity $(ARGS)
+
+bench-checkpoints: install
+	$(BIN)/python -m benchmarks.checkpoints $(ARGS)
 
 bench-turnover: install
 	$(BIN)/python -m benchmarks.turnover $(ARGS)
@@ -100,4 +114,7 @@ paper: install
 	$(BIN)/python -m examples.paper.experiment --picture docs/images/paper.png
 
 include images/images.mk
+include tests/chaos/chaos.mk
 include tests/e2e/e2e.mk
+include tests/fuzz/fuzz.mk
+include tests/simulation/simulation.mk
