@@ -4,11 +4,13 @@ import csv
 import json
 import math
 import re
-from typing import Final
+from typing import Any, Final
 
 LARGEST: Final = 16 * 2**10
 WINDOW: Final = 128 * 2**10
 """How much of each end of a long file is read."""
+# Far below what Python can recurse through, as all that reads a summary after this must.
+_DEEPEST: Final = 100
 
 _NAME: Final = r"""[^\W\d][^"'{}=\x00-\x1f]{0,200}?"""
 _PAIR: Final = re.compile(rf"({_NAME})[ \t]*(?:=|:(?=\s|[-+]?[.0-9]+(?:[eE][-+]?[0-9]+)?$))(.+)")
@@ -60,7 +62,17 @@ def _json(data: bytes) -> str:
         raise SummaryError(f"the summary is not valid JSON: {error}") from None
     if not isinstance(value, dict):
         raise SummaryError('the summary must be a JSON object, such as {"misfit": 1.5}')
+    if _is_too_deep(value):
+        raise SummaryError(f"the summary is nested over {_DEEPEST} levels deep. Make it an output.")
     return text
+
+
+def _is_too_deep(summary: dict[str, Any]) -> bool:
+    level: list[Any] = [summary]
+    for _ in range(_DEEPEST):
+        groups = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [each for group in groups for each in group if isinstance(each, dict | list)]
+    return bool(level)
 
 
 def _compact(value: object) -> str:

@@ -88,6 +88,15 @@ def test_anything_else_is_a_bad_summary(read, content, words):
         read(content)
 
 
+def test_nesting_that_a_reader_could_not_follow_is_a_bad_summary(read):
+    def nested(levels):
+        return '{"a":' + "[" * (levels - 1) + "]" * (levels - 1) + "}"
+
+    assert read(nested(100)) == nested(100)
+    with pytest.raises(SummaryError, match="100 levels"):
+        read(nested(101))
+
+
 def test_the_object_is_held_to_the_limit_whatever_its_form(read):
     names = [f"column{index}" for index in range(2000)]
     for content in (" ".join(names) + "\n" + "1 " * 2000, "".join(f"{n} = 1\n" for n in names * 9)):
