@@ -1,8 +1,10 @@
 """CSV and TSV files."""
 
 import codecs
+import contextlib
 import csv
 import io
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -227,6 +229,14 @@ def test_the_limits_are_exact(monkeypatch):
     monkeypatch.setattr(layout, "MAX_ROWS", 3)
     assert grid(PLAIN) == MEMBERS
     assert "more than 3 rows" in refusal(PLAIN + "x,1,2\n")
+
+
+@pytest.mark.parametrize("start", [" " * 100_000, "sep=," + "\t" * 100_000], ids=["spaces", "tabs"])
+def test_a_long_run_of_blanks_takes_no_time_to_speak_of(start):
+    began = time.process_time()
+    with contextlib.suppress(TableError):
+        grid(f"{start}x\n1\n")
+    assert time.process_time() - began < 2
 
 
 CELLS = st.one_of(

@@ -18,9 +18,9 @@ _ONE_COLUMN: Final = SEPARATOR
 _SAMPLE_LINES: Final = 200
 _SAMPLE_SIZE: Final = 2**20
 _MOST_SEPARATORS: Final = 1_000_000
-_DECLARATION: Final = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_DECLARATION: Final = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*+\s*', re.IGNORECASE)
 _FENCE: Final = re.compile(r"```\w*\s*")
-_OTHER_FORMAT: Final = re.compile(r'\s*(?:<[?!]|<html|<table|\[?\s*\{\s*"|[\[{]\s*$)', re.I)
+_OTHER_FORMAT: Final = re.compile(r'\s*+(?:<[?!]|<html|<table|\[?\s*\{\s*"|[\[{]\s*$)', re.I)
 
 
 def source(content: bytes, name: str) -> Source:
