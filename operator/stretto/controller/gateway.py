@@ -26,6 +26,7 @@ _POD_NAME: Final = "authentication.kubernetes.io/pod-name"
 _POD_UID: Final = "authentication.kubernetes.io/pod-uid"
 _STRANGER: Final = Refused("this pod is not a worker of any running stage")
 _NOT_YET: Final = Refused("the operator has not loaded this worker yet", retry=True)
+_UNSURE: Final = Refused("the operator cannot renew its Lease", retry=True)
 
 
 class _Caller(NamedTuple):
@@ -54,11 +55,15 @@ class Gateway:
             connected=self._on_connected,
             message=self._on_message,
             disconnected=self._on_disconnected,
+            # The client is fenced only once there has been an election.
+            leads=lambda: client.may_write(),
         )
 
     async def _authenticate(self, token: str) -> Admitted[Identity] | Errand | Refused:
         if not self.open:
             return _NOT_YET
+        if not self._client.may_write():
+            return _UNSURE
         async with self._turn:
             pod = await self._bearer(token)
         if isinstance(pod, Refused):

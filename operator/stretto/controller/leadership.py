@@ -24,9 +24,12 @@ from stretto.controller.settings import Settings
 LEASES: Final = Kind("coordination.k8s.io/v1", "leases")
 LEADER_LABEL: Final = f"{GROUP}/leader"
 
-_DURATION: Final = 15
+# With a look, the loading of the stages and a worker's next dial, a takeover fits in 20 s.
+_DURATION: Final = 12
 # It stops writing this long before anybody may take over, for requests that are on their way.
-_MARGIN: Final = 5.0
+_MARGIN: Final = 4.0
+# A request on a connection that has died in silence must not use up the Lease.
+_PATIENCE: Final = 4.0
 _LOOK_SPACING: Final = 1.0
 _RENEW_SPACING: Final = 2.0
 _LABEL_SPACING: Final = 10.0
@@ -42,6 +45,8 @@ class Leadership:
         # A pod's name is unique, so its restarted container need not wait for its own Lease.
         self._identity = settings.pod_name or f"{socket.gethostname()}-{os.urandom(4).hex()}"
         self._until = -math.inf
+        # The Lease's count of holders, once this operator has been one.
+        self._term: int | None = None
         # Expiry is judged by how long the Lease has not changed: no other clock is trusted.
         self._seen: tuple[Object | None, float] = None, 0.0
 
@@ -66,19 +71,23 @@ class Leadership:
 
     async def keep(self) -> None:
         """Raises StartupError once the Lease is another's, or gone for good."""
+        pause = _RENEW_SPACING
         while True:
-            await asyncio.sleep(_RENEW_SPACING)
+            await asyncio.sleep(pause)
             try:
+                pause = _RENEW_SPACING
                 if (holder := await self._try()) != self._identity:
                     self._until = -math.inf
                     raise StartupError(f"{holder} has taken over as the leader, so this one stops.")
             except ApiError as error:
                 log.warning("Cannot renew the Lease: %s", error)
+                pause = _LOOK_SPACING if self.holds() else _RENEW_SPACING
 
     async def draw_workers(self) -> None:
         """The dispatch Service selects by a label, which only the leader's pod may have."""
         path, me = PODS.path(self._settings.own_namespace), self._settings.pod_name
         while me is not None:
+            pause = _LABEL_SPACING
             try:
                 pods, _ = await self._client.list(path, LEADER_LABEL)
                 labelled = {pod["metadata"]["name"] for pod in pods}
@@ -86,7 +95,8 @@ class Leadership:
                     await self._label(name, leader=name == me)
             except ApiError as error:
                 log.warning("Cannot label the leader's pod, so workers cannot reach it: %s", error)
-            await asyncio.sleep(_LABEL_SPACING)
+                pause = _RENEW_SPACING
+            await asyncio.sleep(pause)
 
     async def resign(self) -> None:
         """Let a standby take over at once, and not when the Lease has run out."""
@@ -100,6 +110,13 @@ class Leadership:
 
     async def _try(self) -> str:
         """Take or renew the Lease if that is allowed. Returns who holds it."""
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                return await self._claim()
+        except TimeoutError:
+            raise ApiError(0, "", f"no answer in {_PATIENCE:g} s") from None
+
+    async def _claim(self) -> str:
         lease = await self._client.find(self._path)
         if lease is None:
             lease = await self._create()
@@ -110,6 +127,9 @@ class Leadership:
         expired = now > self._seen[1] + spec.get("leaseDurationSeconds", _DURATION)
         if holder and holder != self._identity and not expired:
             return holder
+        # What this one knows is out of date, even if its successor has come and gone.
+        if self._term is not None and spec.get("leaseTransitions", self._term) > self._term:
+            return holder if holder not in ("", self._identity) else "Another operator"
         stamp = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         claim = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION}
         if holder != self._identity:
@@ -117,9 +137,9 @@ class Leadership:
                 "acquireTime": stamp,
                 "leaseTransitions": spec.get("leaseTransitions", -1) + 1,
             }
-        await self._client.replace(
-            self._path, lease | {"spec": spec | claim | {"renewTime": stamp}}
-        )
+        spec = spec | claim | {"renewTime": stamp}
+        await self._client.replace(self._path, lease | {"spec": spec})
+        self._term = spec.get("leaseTransitions", 0)
         self._until = now + _DURATION - _MARGIN
         return self._identity
 

@@ -38,6 +38,8 @@ from stretto.controller.watches import Watches
 # A watch can miss a deletion, which only a list then shows.
 _LIST_EVERY: Final = 30.0
 _FLUSH_SECONDS: Final = 4.0
+# Another has written first, or a list has expired between two of its pages.
+_AGAIN: Final = 409, 410
 
 log = logging.getLogger(__name__)
 
@@ -242,7 +244,7 @@ async def _insist(step: Callable[[], Awaitable[None]]) -> None:
             return
         except StartupError as error:
             cause = error.__cause__
-            if not (isinstance(cause, ApiError) and (cause.transient or cause.status == 409)):
+            if not (isinstance(cause, ApiError) and (cause.transient or cause.status in _AGAIN)):
                 raise
             log.warning("Waiting for the API server: %s", cause)
             await asyncio.sleep(pause)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 
 from stretto.dispatch import protocol, wire
 from stretto.dispatch.pace import Pace
@@ -33,6 +34,9 @@ class Connection:
         """Bytes so far."""
         self.pace: Pace | None = None
         """Charged for each message, until the next is asked for."""
+        self.heartbeat: Callable[[], Heartbeat] = Heartbeat
+        self.heard = Heartbeat()
+        """The other end's last."""
         self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)
 
     def send(self, message: Message) -> None:
@@ -72,6 +76,7 @@ class Connection:
                 message = wire.decode(body)
                 if not isinstance(message, Heartbeat) or (beats := beats - 1) < 0:
                     return message
+                self.heard = message
             finally:
                 self._listening = False
         raise ClosedError(self._why_closed)
@@ -110,5 +115,5 @@ class Connection:
         if self._silent_beats > protocol.SILENT_BEATS:
             self.abort("the other end has gone silent")
             return
-        self.send(Heartbeat())
+        self.send(self.heartbeat())
         self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)

@@ -110,7 +110,8 @@ class Work:
 
 @dataclass(frozen=True, slots=True)
 class Heartbeat:
-    pass
+    unsure: bool = False
+    """The operator cannot renew its Lease, so another may lead at the same address by now."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ from stretto.dispatch.protocol import (
     Acknowledge,
     Ended,
     Fetch,
+    Heartbeat,
     Hello,
     Inventory,
     Order,
@@ -81,7 +82,9 @@ class Server(Generic[Identity]):
         connected: Callable[[Identity, Inventory], None],
         message: Callable[[Identity, Report], None],
         disconnected: Callable[[Identity], None],
+        leads: Callable[[], bool] = lambda: True,
     ) -> None:
+        self._leads = leads
         self._authenticate = authenticate
         self._connected = connected
         self._message = message
@@ -214,6 +217,7 @@ class Server(Generic[Identity]):
 
     async def _serve(self, admitted: Admitted[Identity], connection: Connection) -> None:
         identity = admitted.identity
+        connection.heartbeat = lambda: Heartbeat(unsure=not self._leads())
         connection.send(admitted.welcome)
         async with self._arrival(identity, connection):
             inventory = await self._inventory(connection)

@@ -23,6 +23,7 @@ class Operator:
         self.events = []
         self.port = 0
         self.tls = None
+        self.leads = True
 
     async def start(self):
         self.server = Server(
@@ -30,6 +31,7 @@ class Operator:
             connected=lambda worker, inventory: self.events.append((worker, inventory)),
             message=lambda worker, report: self.events.append((worker, report)),
             disconnected=lambda worker: self.events.append((worker, None)),
+            leads=lambda: self.leads,
         )
         self.port = await self.server.start("127.0.0.1", self.port, self.tls)
 
