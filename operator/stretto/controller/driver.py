@@ -1,6 +1,7 @@
 """Gives the core its clock and its ticks, and hands its instructions to each stage's run."""
 
 import asyncio
+import logging
 import math
 import time
 from typing import Final, Protocol
@@ -12,6 +13,8 @@ from stretto.core.reactor import Reactor
 
 # Wake-ups that fall closer together than this are served by one tick.
 _SHORTEST_SLEEP: Final = 0.005
+
+log = logging.getLogger(__name__)
 
 
 class Follower(Protocol):
@@ -40,7 +43,12 @@ class Driver:
         return self.reactor.handle(event)
 
     def remove(self, uid: str) -> None:
-        self.reactor.handle(events.StageRemoved(self.now(), uid))
+        try:
+            self.reactor.handle(events.StageRemoved(self.now(), uid))
+        except Exception:
+            # It may be deleted for this very bug, and must not keep its pools from the others.
+            log.exception("Removing %s hit a bug, so its last core-hours are not counted", uid)
+            self.reactor.set_aside(uid, self.now())
         self._set_timers()
 
     def attach(self, uid: str, follower: Follower) -> None:

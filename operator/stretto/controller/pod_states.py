@@ -60,12 +60,13 @@ def end(pod: Object) -> End | None:
     for container in _containers(pod):
         ended = container.get("state", {}).get("terminated")
         if ended and (container["name"] == CONTAINER or _failed_to_install(pod, container)):
-            # The time is cut to whole seconds, and a bill must not be.
-            at = units.timestamp(ended["finishedAt"]) + 1 if ended.get("finishedAt") else None
+            at = _reported_at(pod)
             # A runtime gives this reason also to a container that outlived a kill within it.
             killed = ended.get("reason") == "OOMKilled" and ended["exitCode"]
             if killed and container["name"] == CONTAINER:
-                limit = pod["spec"]["containers"][0]["resources"]["limits"]["memory"]
+                # A sidecar may have been injected in front of it.
+                (own,) = (each for each in pod["spec"]["containers"] if each["name"] == CONTAINER)
+                limit = own["resources"]["limits"]["memory"]
                 message = f"It needed more than its worker's {limit}. Use larger workers."
                 failure = Failure("OutOfMemory", ended["exitCode"], message)
                 return End(at, "it ran out of memory", failure)
@@ -97,6 +98,14 @@ def _awaits_verdict(pod: Object) -> bool:
     """A kubelet shows that it has evicted a pod only with its phase, after the containers' ends."""
     all_ended = all("terminated" in each.get("state", {}) for each in _containers(pod))
     return all_ended and pod["status"].get("phase") == "Running"
+
+
+def _reported_at(pod: Object) -> float | None:
+    """When the API server got the pod's status. The times in it are by the node's clock."""
+    writes = pod["metadata"].get("managedFields", [])
+    stamps = [w["time"] for w in writes if w.get("subresource") == "status" and "time" in w]
+    # The time is cut to whole seconds, and a bill must not be.
+    return max(map(units.timestamp, stamps)) + 1 if stamps else None
 
 
 def _out_of_disk(status: Object) -> Failure | None:

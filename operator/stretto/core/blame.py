@@ -54,6 +54,16 @@ def _crashed_again(stage: Stage, worker: Worker, event: WorkerEnded) -> Failure 
     return Failure("WorkerCrashed", None, message)
 
 
+def awaits_witness(stage: Stage, worker: Worker) -> bool:
+    """Whether it must pause, or it could fail every member before any other worker is up."""
+    doubt = stage.doubted.get(worker.name)
+    if doubt is None or len(doubt.failures) < _TOO_MANY or stage.proven or stage.blocked:
+        return False
+    others = [w for w in stage.workers.values() if w is not worker and w.released is None]
+    coming = any(stage.uses[other.pool].trouble is None for other in others)
+    return coming and stage.active and all(other.ready is None for other in others)
+
+
 def judge_workers(stage: Stage, now: float) -> None:
     if stage.ending is not None:
         return

@@ -37,9 +37,17 @@ def verdicts(stage: Stage, now: float) -> dict[str, Verdict]:
         found = of_ended(stage.ending, stage.deadline, "stage")
     else:
         found = of_live(stage, stalled(stage), deadline_at_risk(stage, now), now)
+        if found["Reconciling"][0] and (refusal := _refusal(stage)):
+            found["Reconciling"] = True, Note("Running", refusal.message)
     if stage.spec.budget is not None:
         found["BudgetExhausted"] = of_budget(budget_exhausted(stage), "stage")
     return found
+
+
+def _refusal(stage: Stage) -> Note | None:
+    """Why a stage that is at work has fewer workers than it wants, if the API server says so."""
+    troubles = (use.trouble for use in stage.uses.values() if use.trouble)
+    return next((note for note in troubles if note.reason == "WorkerRefused"), None)
 
 
 def of_budget(exhausted: Note | None, noun: str) -> Verdict:

@@ -2,7 +2,17 @@
 
 import math
 
-from stretto.core import attempts, draining, endings, grants, handover, retries, stragglers, workers
+from stretto.core import (
+    attempts,
+    blame,
+    draining,
+    endings,
+    grants,
+    handover,
+    retries,
+    stragglers,
+    workers,
+)
 from stretto.core.members import State
 from stretto.core.planning.plan import Lease, Pace
 from stretto.core.stage import Stage
@@ -23,7 +33,7 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         _release_if_drained(stage, worker, now)
         return
     # After a restart, workers that have yet to reconnect may be running members that seem to wait.
-    if stage.awaited:
+    if stage.awaited or (stage.waiting and blame.awaits_witness(stage, worker)):
         stage.idle[worker.name] = worker
         return
     while len(worker.running) < worker.slots and _may_start(stage, worker):

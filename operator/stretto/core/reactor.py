@@ -43,7 +43,7 @@ class Reactor:
             return []
         owner, now = self.owner(event.stage), event.time
         if isinstance(event, events.StageAdded | events.WorkflowAdded):
-            owner = self._on_added(owner, event)
+            owner = self._on_added(event)
         elif owner is None:
             return []
         elif isinstance(event, events.StageRemoved):
@@ -60,6 +60,14 @@ class Reactor:
         instructions = owner.out.copy()
         owner.out.clear()
         return instructions
+
+    def set_aside(self, uid: str, now: float) -> None:
+        """Forget an owner and free its share of the pools, but settle nothing."""
+        owner = self.owner(uid)
+        for holder in list(owner.holders()) if owner else ():
+            if holder.uid in self.stages:
+                self._stages.set_aside(holder, now)
+        self.workflows.pop(uid, None)
 
     def _on_pool_event(self, event: events.Event) -> None:
         if isinstance(event, events.PoolSeen):
@@ -94,12 +102,8 @@ class Reactor:
             workflow.stir(now)
             self.woken.add(workflow.uid)
 
-    def _on_added(
-        self, earlier: Owner | None, event: events.StageAdded | events.WorkflowAdded
-    ) -> Owner:
-        for holder in list(earlier.holders()) if earlier else ():
-            self._stages.set_aside(holder, event.time)
-        self.workflows.pop(event.stage, None)
+    def _on_added(self, event: events.StageAdded | events.WorkflowAdded) -> Owner:
+        self.set_aside(event.stage, event.time)
         if isinstance(event, events.WorkflowAdded):
             self.workflows[event.stage] = self._conductor.take_up(event, self.pools)
             return self.workflows[event.stage]

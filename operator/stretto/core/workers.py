@@ -21,7 +21,7 @@ from stretto.core.events import (
     WorkerPlaced,
     WorkerRefused,
 )
-from stretto.core.instructions import ReleaseWorker, RequestWorker
+from stretto.core.instructions import Acknowledge, ReleaseWorker, RequestWorker
 from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease, Note
 from stretto.core.stage import Stage
@@ -173,7 +173,7 @@ def on_worker_refused(stage: Stage, worker: Worker, event: WorkerRefused) -> Non
 def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     now = event.time
     if worker.released is not None:
-        stage.out.append(ReleaseWorker(stage.uid, worker.name))
+        _turn_away(stage, worker, event.ended)
         return
     if worker.ready is None:
         worker.ready = now
@@ -187,6 +187,9 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         if stage.blocked or now - worker.requested > worker.tariff.longest_billed_wait:
             stage.replan_by(now)
         stage.blocked = None
+        if stage.doubted:
+            # A worker under suspicion may have been waiting for this one.
+            stage.wake_by(now)
     worker.connected, worker.assigned, worker.silent_since = True, True, None
     worker.leaving = event.leaving
     # What it was told before may not have arrived.
@@ -200,6 +203,15 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
     _drop_if_broken(stage, worker, event.ended, now)
     draining.consider(stage, worker, now)
     stage.wake_by(worker.expires)
+
+
+def _turn_away(stage: Stage, worker: Worker, ended: Iterable[AttemptEnded]) -> None:
+    """What it finished after it was given up counts for nothing, and must not stay in the store."""
+    for attempt in (each.attempt for each in ended if each.outcome == "succeeded"):
+        winner = stage.unpublished.get(attempt.member)
+        if winner is None or (winner.attempt, winner.author) != (attempt, worker.name):
+            stage.out.append(Acknowledge(stage.uid, worker.name, attempt))
+    stage.out.append(ReleaseWorker(stage.uid, worker.name))
 
 
 def on_worker_assigned(stage: Stage, worker: Worker, event: WorkerAssigned) -> None:

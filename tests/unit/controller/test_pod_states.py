@@ -53,8 +53,17 @@ def test_a_missing_claim_blocks_but_waiting_for_a_node_or_a_start_does_not():
 
 def test_the_agents_end_is_the_workers_though_a_sidecar_runs_on():
     over = end(pod(phase="Running", containerStatuses=[running("mesh"), ended("worker", 0)]))
-    assert over.at >= timestamp(NOON)
-    assert over.failure is None
+    assert (over.failure, over.crashed) == (None, False)
+
+
+def test_an_end_is_dated_by_the_api_servers_clock_and_never_by_the_nodes():
+    over, later = pod(containerStatuses=[ended("worker", 0)]), "2027-01-05T15:00:00Z"
+    assert end(over).at is None
+    over["metadata"]["managedFields"] = [
+        {"manager": "kubelet", "subresource": "status", "time": later},
+        {"manager": "kubectl-label", "time": "2027-01-05T18:00:00Z"},
+    ]
+    assert end(over).at == timestamp(later) + 1
 
 
 def test_the_end_of_a_sidecar_or_of_the_installation_is_not_the_workers():
@@ -67,7 +76,9 @@ def test_the_end_of_a_sidecar_or_of_the_installation_is_not_the_workers():
 
 
 def test_a_kill_for_memory_is_the_members_failure():
-    failure = end(pod(containerStatuses=[ended("worker", 137, "OOMKilled")])).failure
+    killed = pod(containerStatuses=[ended("worker", 137, "OOMKilled")])
+    killed["spec"]["containers"].insert(0, {"name": "mesh"})
+    failure = end(killed).failure
     assert (failure.reason, failure.exit_code) == ("OutOfMemory", 137)
     assert "8Gi" in failure.message
 

@@ -75,13 +75,16 @@ def test_another_worker_publishes_what_a_lost_one_had_won():
     assert not only(StartAttempt, after)
 
 
-@pytest.mark.parametrize("result", ["gone", "error"])
-def test_outputs_that_cannot_be_published_cost_a_retry(result):
+@pytest.mark.parametrize(("result", "tries"), [("gone", 1), ("error", 5)])
+def test_outputs_that_cannot_be_published_cost_a_retry(result, tries):
+    def refuse():
+        return [order for _ in range(tries) for order in script.published("free-0", 0, result)]
+
     script = on_prem(1, retries=1)
     script.end("free-0", 0)
-    assert only(StartAttempt, script.published("free-0", 0, result)) == [start("free-0", 0, 1)]
+    assert only(StartAttempt, refuse()) == [start("free-0", 0, 1)]
     script.end("free-0", 0, 1)
-    script.published("free-0", 0, result)
+    refuse()
     assert script.status.failures[0].reason == "StoreError"
     assert script.status.pools[0].succeeded == 0
 
@@ -93,6 +96,15 @@ def test_a_worker_that_was_given_up_cannot_deliver_a_second_result():
     assert only(StartAttempt, script.finish("free-1", 1)) == [start("free-1", 0, 1)]
     assert not only(Publish, script.end("free-0", 0))
     assert script.stage.running == 1
+
+
+def test_a_worker_that_returns_too_late_drops_its_outputs_unless_they_had_won():
+    script = on_prem(3, workers=1)
+    script.end("free-0", 0)
+    script.send(events.WorkerDisconnected, "free-0")
+    script.until(61)
+    orders = script.connect("free-0", ended=[script.report("free-0", m) for m in (0, 1)])
+    assert [each.attempt.member for each in only(Acknowledge, orders)] == [1]
 
 
 def test_an_order_that_never_arrived_is_given_again():

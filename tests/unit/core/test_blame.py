@@ -4,7 +4,8 @@ from stretto.core import events
 from stretto.core.events import AttemptId
 from stretto.core.instructions import Publish, ReleaseWorker, StartAttempt
 from stretto.core.members import State
-from tests.unit.core.script import CRASH, on_prem, only, said
+from tests.unit.core import builders
+from tests.unit.core.script import CRASH, Script, cluster, on_prem, only, said
 
 
 def fail(script, worker, times):
@@ -35,6 +36,31 @@ def test_what_it_ate_before_any_other_worker_could_show_better_is_given_back():
     assert script.status.members.failed == 29
     script.until(60)
     assert (script.status.members.failed, script.status.members.waiting) == (0, 29)
+
+
+def up_first():
+    script = Script(cluster(builders.pool("free", 2, cpu=1)), builders.stage(9, cores=1, retries=0))
+    script.plan({"free": 2})
+    script.connect("free-0")
+    fail(script, "free-0", 3)
+    assert (script.stage.running, script.stage.waiting) == (0, 6)
+    return script
+
+
+def test_a_failing_worker_that_is_up_first_leaves_members_for_the_one_on_its_way():
+    script = up_first()
+    script.connect("free-1")
+    script.finish("free-1", 3)
+    assert said("WorkerFailed", fail(script, "free-0", 1))
+    assert script.status.members.failed == 0
+
+
+def test_it_goes_on_once_the_other_is_up_or_overdue():
+    joined, alone = up_first(), up_first()
+    joined.connect("free-1")
+    alone.until(3600)
+    assert joined.stage.workers["free-0"].running
+    assert alone.stage.workers["free-0"].running
 
 
 def test_members_that_fail_everywhere_blame_no_worker():
