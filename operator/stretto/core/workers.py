@@ -140,14 +140,17 @@ def avoid(stage: Stage, pool: str, now: float, note: Note, at_least: float = 0.0
 
 
 def on_worker_created(stage: Stage, worker: Worker, event: WorkerCreated) -> None:
-    worker.pod = event.pod
-    stage.revision += 1
+    if worker.pod is None:
+        worker.pod = event.pod
+        if event.since is not None:
+            worker.created = max(event.since, worker.requested)
+        stage.revision += 1
 
 
 def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
     worker.node = event.node or worker.node
     if worker.placed is None:
-        worker.placed = min(max(event.since, worker.requested), event.time)
+        worker.placed = min(max(event.since, worker.began), event.time)
         stage.revision += 1
         stage.wake_by(event.time)
 
@@ -259,6 +262,7 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     lost = worker.released is None
     # An end that nobody saw is charged up to the end of the grant.
     at = event.time if event.at is None else min(event.at, event.time)
+    worker.stopped = at if worker.ready is None else max(at, worker.ready)
     known = worker.released, worker.since, worker.ready or worker.requested
     at = max(at, *(time for time in known if time is not None))
     members = len(worker.running)

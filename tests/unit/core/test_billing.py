@@ -54,6 +54,30 @@ def test_a_worker_is_billed_from_its_request_to_its_end():
     assert script.status.cost == 50
 
 
+def test_a_request_that_waits_for_the_api_server_is_billed_from_the_pods_creation():
+    script = requested()
+    script.at(7).send(events.WorkerCreated, "cloud-0", "uid", 6)
+    script.at(15).connect("cloud-0")
+    script = script.write().restart(30)
+    script.send(events.WorkerCreated, "cloud-0", "uid", 5)
+    script.at(50).gone("cloud-0")
+    assert script.status.cost == 44
+
+
+def test_a_worker_whose_pod_was_never_created_costs_nothing():
+    script = requested()
+    script.at(7).send(events.WorkerEnded, "cloud-0", -1)
+    assert script.status.cost == 0
+
+
+def test_a_worker_that_is_released_after_its_end_is_billed_only_to_its_end():
+    script = rented(1)
+    script.at(30).edit(suspend=True)
+    assert script.stage.workers["cloud-0"].released == 30
+    script.at(40).send(events.WorkerEnded, "cloud-0", 20)
+    assert script.status.cost == 20
+
+
 def test_at_most_twice_the_startup_time_of_the_wait_for_a_node_is_billed():
     script = requested()
     script.at(35).connect("cloud-0")
