@@ -83,7 +83,7 @@ async def test_a_checkpoint_that_is_being_written_is_never_taken(rig, end):
     await saved(rig)
     (rig.directory / "go").touch()
     await rig.written("ready")
-    rig.send("w", Cancel(FIRST, within=20 if end == "SIGTERM" else 0))
+    rig.send("w", Cancel(FIRST, within=3 if end == "SIGTERM" else 0))
     await rig.take("w", Ended)
 
     assert await found_by_next(rig) == ["a:old"]
