@@ -26,6 +26,18 @@ def test_a_time_is_written_in_utc():
 
 
 @pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("0227-01-05T12:00:00Z", "0227-01-05T12:00:00Z"),
+        ("9999-12-31T23:59:59-05:00", "9999-12-31T23:59:59Z"),
+        ("0001-01-01T00:00:00+01:00", "0001-01-01T00:00:00Z"),
+    ],
+)
+def test_any_time_that_can_be_typed_can_be_shown_in_a_status(typed, shown):
+    assert units.rfc3339(units.timestamp(typed)) == shown
+
+
+@pytest.mark.parametrize(
     ("length", "text"), [(0, "0s"), (2.34, "2.3s"), (59.7, "1m"), (3725, "1h2m"), (86460, "1d")]
 )
 def test_a_span_shows_its_two_largest_units(length, text):
