@@ -1,5 +1,6 @@
 """Durations, times and Kubernetes quantities, as people write them."""
 
+import functools
 import re
 from datetime import UTC, datetime
 
@@ -13,6 +14,8 @@ TIME = (
 )
 QUANTITY = r"[0-9]{1,18}(\.[0-9]{1,9})?(m|k|M|G|T|P|Ki|Mi|Gi|Ti|Pi)?"
 
+_FIRST = datetime(1, 1, 1, tzinfo=UTC).timestamp()
+_LAST = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
 _SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SCALE = (
     {"": 1.0, "m": 1e-3}
@@ -21,6 +24,8 @@ _SCALE = (
 )
 
 
+# The core asks for the same few durations and quantities several times at each event.
+@functools.lru_cache(maxsize=1024)
 def seconds(text: str) -> float:
     """The length of a duration such as `90s` or `1h30m`."""
     if not re.fullmatch(DURATION, text):
@@ -29,6 +34,7 @@ def seconds(text: str) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
+@functools.lru_cache(maxsize=1024, typed=True)
 def quantity(value: float | str) -> float:
     """The size of a quantity such as `500m` or `32Gi`."""
     text = str(value)
@@ -44,7 +50,9 @@ def timestamp(text: str) -> float:
 
 
 def rfc3339(time: float) -> str:
-    return datetime.fromtimestamp(int(time), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    """An offset can lead a typed time out of the calendar, whose end then stands for it."""
+    moment = datetime.fromtimestamp(int(min(max(time, _FIRST), _LAST)), UTC)
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def span(length: float) -> str:
