@@ -141,11 +141,16 @@ def _share_time(course: Course, step: Step, planned: Schedule, fastest: Schedule
     share = max(share, 1e-3)
     step.planned = step.planned or max(share, course.loads[node].fastest)
     deadline = min(now + share, step.promised or math.inf)
+    if not (tail or course.runs):
+        deadline = _last_deadline(course, step)
+    elif share <= 1e-3 and step.deadline is not None:
+        # With no time left it would recede at each look, and have the steps beside it replan.
+        deadline = min(deadline, step.deadline)
     if step.deadline is None or abs(deadline - step.deadline) > _STEADY * share or not tail:
         if step.deadline is None or deadline < step.deadline - 3 * _STEADY * share:
             step.replan_by(now)
             step.wake_by(now)
-        step.deadline = deadline if tail or course.runs else _last_deadline(course, step)
+        step.deadline = deadline
     step.relaxed = tail - fastest.tail(node) > end / 2 and "confidence" not in node.written
 
 

@@ -34,6 +34,20 @@ def test_a_workflow_that_is_late_does_not_plan_without_pause(monkeypatch):
     assert 6 <= len(plans) < 100
 
 
+@pytest.mark.parametrize(
+    ("deadline", "more"),
+    [("1s", [step("c", after=["a", "b"])]), ("100s", [])],
+    ids=["late", "last"],
+)
+def test_steps_side_by_side_do_not_keep_each_other_planning(monkeypatch, deadline, more):
+    plans, plan = [], planner.plan
+    monkeypatch.setattr(planner, "plan", lambda snapshot: plans.append(1) or plan(snapshot))
+    resource = workflow(step("a", 4), step("b", 4), *more, deadline=deadline)
+    flow = Flow(resource, [free(2)], a=20, b=20).to_the_end()
+    assert flow.status.phase == "Succeeded"
+    assert len(plans) < 100
+
+
 def test_a_step_waits_its_turn_for_the_free_worker_when_there_is_time():
     resource = workflow(step("a", 4), step("b", 4, afterEach="a"), deadline="5m")
     flow = Flow(resource, [free(1, startup="1s"), cloud()], a=1, b=1).to_the_end()
