@@ -30,7 +30,7 @@ class Publisher:
     def publish(self, origins: Iterable[Origin]) -> None:
         if self._context.store is None:
             for origin in origins:
-                self._answer(Published(origin.member))
+                self._answer(Published(origin.member, attempt=origin.attempt))
         else:
             self._to_publish += origins
             self._wake()
@@ -109,10 +109,10 @@ def _publish(store: Store, winners: list[Origin], patience: float) -> list[Publi
 
     def answer(origin: Origin) -> Published:
         if origin not in settled:
-            return Published(origin.member, "error", message)
+            return Published(origin.member, "error", message, origin.attempt)
         if not settled[origin]:
-            return Published(origin.member, "gone", _GONE.format(origin))
-        return Published(origin.member)
+            return Published(origin.member, "gone", _GONE.format(origin), origin.attempt)
+        return Published(origin.member, attempt=origin.attempt)
 
     return [answer(origin) for origin in winners]
 

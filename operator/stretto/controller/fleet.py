@@ -173,6 +173,8 @@ class Fleet:
                 return end._replace(at=min(end.at or now, now))
             if berth.uid not in self._context.pods.objects:
                 return End(now, pod_states.disruption(pod) or "its pod was deleted")
+            if pod["metadata"].get("deletionTimestamp"):
+                self._driver.handle(events.WorkerDeleted(*self._about(berth)))
             block = pod_states.block(pod)
             suspect = block is not None or pod_troubles.may_be_unmounted(pod)
             blocked_since = (blocked_since or now) if suspect else None
@@ -189,9 +191,10 @@ class Fleet:
         return await pod_troubles.unmounted(self._context.client, pod)
 
     async def _close(self, berth: Berth, end: End) -> None:
-        if end.at and berth.pod and (holder := self._stage.holder(berth.worker)):
-            end = end._replace(at=dating.ended(berth.pod, holder.workers[berth.worker], end.at))
-        self._driver.handle(events.WorkerEnded(*self._about(berth), *end))
+        at = end.at
+        if at and berth.pod and (holder := self._stage.holder(berth.worker)):
+            at = dating.ended(berth.pod, holder.workers[berth.worker], at)
+        self._driver.handle(events.WorkerEnded(*self._about(berth), at, *end[1:]))
         await self._vacate(berth)
 
     async def _vacate(self, berth: Berth) -> None:

@@ -135,8 +135,8 @@ def reported(
                 yield events.StoreAwaited(now, stage, worker, store_trouble)
             if leaving is not None:
                 yield events.WorkerLeaving(now, stage, worker, tuple(map(_attempt, leaving)))
-        case protocol.Published(member, result, message):
-            yield events.PublishEnded(now, stage, worker, member, result, message)
+        case protocol.Published(member, result, message, number):
+            yield events.PublishEnded(now, stage, worker, member, result, message, number)
 
 
 def _ended(now: float, stage: str, worker: str, ended: protocol.Ended) -> events.AttemptEnded:

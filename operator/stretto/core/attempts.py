@@ -33,6 +33,8 @@ _PUBLISH_ERRORS = 5
 def start(stage: Stage, worker: Worker, member: int, now: float, *, benchmark: bool) -> Attempt:
     counter = stage.benchmarks_started if benchmark else stage.members.attempts
     key = AttemptId(member, counter[member], benchmark)
+    while key in worker.inventory:
+        key = key._replace(attempt=key.attempt + 1)
     attempt = Attempt(now, 0.0 if benchmark else checkpoints.credit(stage, member, worker.pool))
     occupy(stage, worker, key, attempt)
     interval = checkpoints.interval(stage, worker.pool)
@@ -187,6 +189,10 @@ def publish_orphans(stage: Stage, worker: Worker) -> None:
 def on_publish_ended(stage: Stage, worker: Worker, event: PublishEnded) -> None:
     if event.member not in worker.publishing:
         return
+    current = stage.unpublished.get(event.member)
+    if current and event.attempt not in (None, current.attempt.attempt):
+        # The order for an earlier winner was given twice, as after a reconnection.
+        return
     worker.publishing.remove(event.member)
     stage.orphans.discard(event.member)
     if event.member not in stage.unpublished:
@@ -239,6 +245,7 @@ def take_back(stage: Stage, worker: Worker, started: Container[AttemptId]) -> No
 def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     """Agree with a worker on what it has done while one of the two was away."""
     reported = {attempt for attempt, _ in event.running} | {e.attempt for e in event.ended}
+    worker.inventory = frozenset(reported)
     take_back(stage, worker, reported)
     for ended in sorted(event.ended, key=lambda e: e.attempt):
         on_attempt_ended(stage, worker, ended)

@@ -238,6 +238,11 @@ class WorkerDisconnected(WorkerEvent):
 
 
 @dataclass(frozen=True, slots=True)
+class WorkerDeleted(WorkerEvent):
+    """The API server has been told to delete the pod, which is still there. Repeats do no harm."""
+
+
+@dataclass(frozen=True, slots=True)
 class WorkerEnded(WorkerEvent):
     """The worker's pod is gone or has finished, whether or not it was released.
 
@@ -299,3 +304,5 @@ class PublishEnded(WorkerEvent):
     member: int
     result: Literal["published", "gone", "error"] = "published"
     message: str = ""
+    # The winner's number. An agent of an earlier release does not give it.
+    attempt: int | None = None

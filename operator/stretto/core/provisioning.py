@@ -6,7 +6,7 @@ from collections import Counter
 from stretto.api import units
 from stretto.core import attempts, dispatching, draining, grants, handover, retries, workers
 from stretto.core.billing import Tariff
-from stretto.core.events import PlanMade
+from stretto.core.events import PlanMade, WorkerDeleted
 from stretto.core.instructions import MakePlan
 from stretto.core.journal import ForecastRecord
 from stretto.core.planning.plan import Lease, Note, Outlook, Plan, Request
@@ -89,7 +89,8 @@ def _after_delays(stage: Stage, outlook: Outlook) -> Outlook:
 def wanted(stage: Stage) -> Counter[str]:
     """The workers that the stage has or is about to ask for, by pool."""
     counts = Counter({name: use.kept for name, use in stage.uses.items()})
-    for request in stage.requests:
+    # Those that are about to be dropped would only have other stages replan, and they this one.
+    for request in stage.requests if stage.requests and stage.wants_workers else ():
         counts[request.pool] += request.workers
     return counts
 
@@ -149,6 +150,12 @@ def report_releases(stage: Stage, now: float) -> None:
     stage.let_go.clear()
 
 
+def on_worker_deleted(stage: Stage, worker: Worker, event: WorkerDeleted) -> None:
+    if worker.deleted is None:
+        worker.deleted = event.time
+        stage.wake_by(event.time + workers.LEAVING)
+
+
 def inspect(stage: Stage, worker: Worker, now: float) -> None:
     """Act on whichever of a worker's time limits has come, and ask to be woken for the next."""
     if worker.name in stage.awaited:
@@ -156,7 +163,9 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
         return
     draining.consider(stage, worker, now)
     if worker.released is not None:
-        if _due(stage, max(worker.released, stage.resumed) + workers.LEAVING, now):
+        # A release waits for the ledger. Until its pod is deleted, a worker may not know of it.
+        deleted = math.inf if worker.deleted is None else worker.deleted
+        if _due(stage, max(worker.released, deleted) + workers.LEAVING, now):
             workers.close(stage, worker, now)
     elif not stage.keeps_workers:
         # Results that are already won are still published.

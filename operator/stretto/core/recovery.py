@@ -1,9 +1,10 @@
 """Brings a stage back from its ledger."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from stretto.core import attempts, checkpoints, reruns, results, workers
-from stretto.core.events import AttemptId
+from stretto.core import attempts, blame, checkpoints, reruns, results, workers
+from stretto.core.events import AttemptId, WorkerEnded, WorkerPlaced
 from stretto.core.instructions import ReleaseWorker
 from stretto.core.journal import (
     AttemptRecord,
@@ -22,6 +23,8 @@ from stretto.core.worker import Worker
 
 # How long dispatch waits for the workers of a previous operator to reconnect.
 RECONNECTION = 10.0
+# Kubernetes cuts its times to whole seconds, so recent news is dated by when it is heard.
+_DATING = 1.0
 
 
 def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float) -> None:
@@ -73,6 +76,27 @@ def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
         elif worker.placed is not None:
             worker.silent_since = None if worker.ready is None else now
             stage.awaited.add(worker.name)
+
+
+def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
+    """One that got its node too shortly before a restart to be in the ledger may be at work too."""
+    inherited = worker.requested < stage.resumed and event.since < stage.resumed + _DATING
+    if inherited and worker.placed is None and worker.released is None:
+        stage.awaited.add(worker.name)
+    workers.on_worker_placed(stage, worker, event)
+
+
+def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
+    """Of one that has not been heard from since a restart, the ledger may tell only part."""
+    kept = worker.released is None or worker.released >= stage.resumed
+    if event.at is None and kept and worker.pod is not None and worker.placed is None:
+        # Somebody else has removed its pod, which may well have had a node by then.
+        worker.placed = worker.began
+    if worker.silent_since == stage.resumed and (event.failure or event.crashed):
+        # It may have gone on to other members.
+        stage.suspects.update(key.member for key in worker.running if event.failure)
+        event = replace(event, failure=None, crashed=False)
+    blame.on_worker_ended(stage, worker, event)
 
 
 def stop_waiting(stage: Stage, now: float) -> None:

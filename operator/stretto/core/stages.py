@@ -39,14 +39,15 @@ def _on_attempt_ended(stage: Stage, worker: Worker, event: events.AttemptEnded) 
 
 _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerCreated: workers.on_worker_created,
-    events.WorkerPlaced: workers.on_worker_placed,
+    events.WorkerPlaced: recovery.on_worker_placed,
     events.WorkerBlocked: workers.on_worker_blocked,
     events.WorkerRefused: workers.on_worker_refused,
     events.WorkerConnected: workers.on_worker_connected,
     events.WorkerAssigned: workers.on_worker_assigned,
     events.WorkerDisconnected: workers.on_worker_disconnected,
     events.WorkerLeaving: workers.on_worker_leaving,
-    events.WorkerEnded: blame.on_worker_ended,
+    events.WorkerDeleted: provisioning.on_worker_deleted,
+    events.WorkerEnded: recovery.on_worker_ended,
     events.AttemptProgressed: attempts.on_attempt_progressed,
     events.AttemptSaved: checkpoints.on_attempt_saved,
     events.AttemptEnded: _on_attempt_ended,

@@ -67,6 +67,9 @@ class Worker:
     silent_since: float | None = None
     # When its pod ended. It may have been released or handed on since, before that was known.
     stopped: float = math.inf
+    deleted: float | None = None
+    # What it had, running or ended, when it last connected. It would ignore a start of these.
+    inventory: frozenset[AttemptId] = frozenset()
     publishing: set[int] = field(default_factory=set)
     node: str | None = None
     drain: Drain | None = None

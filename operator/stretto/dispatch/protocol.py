@@ -353,6 +353,8 @@ class Published:
     member: int
     result: PublishResult = "published"
     message: str = ""
+    # An order that was repeated may be answered when the member has another winner.
+    attempt: int | None = field(default=None, compare=False)
 
 
 Order = Start | Cancel | Grant | Publish | Acknowledge | Release | Assign

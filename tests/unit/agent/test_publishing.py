@@ -32,7 +32,8 @@ async def test_another_worker_publishes_for_one_that_died(rig):
     assert list((rig.store / "members").iterdir()) == []
     await rig.join()
     for _ in range(2):
-        assert await rig.publish(3, 1, author="dead") == Published(3)
+        answer = await rig.publish(3, 1, author="dead")
+        assert (answer, answer.attempt) == (Published(3), 1)
     assert [str(p.relative_to(rig.store)) for p in sorted(rig.store.glob("members/**/*"))] == [
         *("members/3", "members/3/d", "members/3/d/out")
     ]

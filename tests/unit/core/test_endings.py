@@ -18,6 +18,7 @@ def test_a_stage_is_complete_only_when_its_last_worker_is_gone():
 def test_a_worker_that_never_leaves_does_not_hold_the_stage_open():
     script = on_prem(1)
     script.finish("free-0", 0)
+    script.send(events.WorkerDeleted, "free-0")
     script.until(60)
     assert script.status.phase == "Succeeded"
 

@@ -41,7 +41,7 @@ def test_a_ledger_of_format_2_opens_whole_and_is_carried_on():
     for each in (script, script.write().restart(30)):
         assert (each.status.members.succeeded, each.status.cost) == (1, 50)
         assert each.stage.committed == pytest.approx(667)
-    assert script.stored[HEAD].format == 3
+    assert script.stored[HEAD].format == 4
 
 
 def test_old_records_are_sealed_into_chunks_that_are_written_once():

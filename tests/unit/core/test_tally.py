@@ -20,7 +20,7 @@ def test_only_successes_are_runtimes_and_each_failure_counts():
     script.at(1).end("free-0", 0, failure=CRASH)
     script.at(2).end("free-0", 0, attempt=1, failure=Failure("a reason of its own"))
     script.at(3).end("free-0", 0, attempt=2)
-    script.published("free-0", 0, "error")
+    script.published("free-0", 0, "gone")
 
     pool = script.stage.tally.pools["free"]
     assert pool.outcomes == {"failed": 2, "succeeded": 1}
