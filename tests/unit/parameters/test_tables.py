@@ -231,6 +231,11 @@ def test_the_limits_are_exact(monkeypatch):
     assert "more than 3 rows" in refusal(PLAIN + "x,1,2\n")
 
 
+def test_a_table_inside_a_quoted_cell_stays_in_its_cell():
+    rows = [["case", "wells", "days"], ["base", "WELLS\nname\trate\nP1\t50\nP2\t70", "365"]]
+    assert grid(written(rows, ",")) == rows
+
+
 @pytest.mark.parametrize("start", [" " * 100_000, "sep=," + "\t" * 100_000], ids=["spaces", "tabs"])
 def test_a_long_run_of_blanks_takes_no_time_to_speak_of(start):
     began = time.process_time()

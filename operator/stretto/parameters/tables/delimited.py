@@ -99,6 +99,9 @@ def _separator(head: list[str], name: str) -> str:
     """The one under which the most rows are as wide as a row of names above them."""
     samples = {each: _sample(head, each) for each in _SEPARATORS}
     fits = {each: _fit(rows) for each, rows in samples.items()}
+    # The lines inside a quoted cell may be a table of their own, with another separator.
+    whole = {each: fit for each, fit in fits.items() if fit > 1 and _spans_lines(samples[each])}
+    fits = whole or fits
     best = max(fits.values())
     if best < 2:
         return _narrow(head, samples, name)
@@ -110,6 +113,10 @@ def _separator(head: list[str], name: str) -> str:
         )
     _refuse_lone_name(samples[winners[0]], winners[0], head, name)
     return winners[0]
+
+
+def _spans_lines(rows: list[Row]) -> bool:
+    return any("\n" in cell or "\r" in cell for row in rows for cell in row.cells)
 
 
 def _refuse_lone_name(rows: list[Row], separator: str, head: list[str], name: str) -> None:
