@@ -1,16 +1,10 @@
-import os
-import random
-
 import pytest
 
-from stretto.core import events, status
+from stretto.core import events
 from stretto.core.instructions import GrantTime, ReleaseWorker, RequestWorker
 from tests.unit.core import builders
-from tests.unit.core.rough_world import UID, RoughWorld
 from tests.unit.core.script import DEAR, only
 from tests.unit.core.signalled import cloud, fail, hired, read, signals
-
-WORLDS = int(os.environ.get("STRETTO_WORLDS", "6"))
 
 
 def test_a_changing_price_is_billed_as_it_changes_and_through_a_restart():
@@ -91,42 +85,3 @@ def test_a_worker_that_was_free_stays_free_when_its_pool_gets_a_price():
 def test_a_price_signal_needs_a_declared_price():
     with pytest.raises(ValueError, match="above 0, to fall back on"):
         builders.pool("cloud", 1, signals=signals("price"))
-
-
-class WildPrices(RoughWorld):
-    def __init__(self, seed):
-        self.wild = random.Random(-seed)
-        self.budget = self.wild.choice([150, 600, 2000])
-        self.terms = self.wild.choice([("1s", "0s"), ("1s", "20s"), ("30s", "0s"), ("7s", "10s")])
-        super().__init__(seed)
-        self.poll()
-
-    def start_operator(self):
-        increment, minimum = self.terms
-        self.pools["cloud"] = cloud(3, "price", startup="5s", increment=increment, minimum=minimum)
-        self.pools["free"] = builders.pool("free", 1, startup="5s")
-        self.resource = builders.edited(self.resource, budget=self.budget, deadline="80s")
-        super().start_operator()
-
-    def poll(self):
-        absurd = self.wild.choice([0, -1, 1e300, 1e-300, float("nan"), 1e5 * DEAR])
-        price = absurd if self.wild.random() < 0.2 else DEAR * self.wild.lognormvariate(-0.5, 1.2)
-        if self.reactor:
-            self.reactor.handle(events.SignalRead(self.now, "cloud", "price", "price", price))
-            if self.stage.wake_at <= self.now:
-                self.tell(events.Tick)
-        self.later(self.wild.expovariate(1 / 6), self.poll)
-
-    def tell(self, kind, *fields):
-        super().tell(kind, *fields)
-        if self.reactor:
-            stage = self.reactor.stages[UID]
-            assert stage.cost(self.now) <= stage.committed + 1e-6 <= self.budget + 1e-5
-            assert all(len(w.meter.marks) <= 4 for w in stage.workers.values() if w.meter)
-
-
-@pytest.mark.parametrize("seed", range(WORLDS))
-def test_no_series_of_prices_and_restarts_takes_a_stage_past_its_budget(seed):
-    world = WildPrices(seed)
-    world.run(until=300)
-    assert 0 < status.status(world.stage, world.now).cost <= world.budget

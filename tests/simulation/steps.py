@@ -7,7 +7,16 @@ _NOT_IN_CYCLE_ONE = "cycleIndex != 1"
 _ALL_SUMMED_UP = "{0}.phase == 'Skipped' || size({0}.summaries) == {0}.members.succeeded"
 
 
-def steps(draw, level=0):
+def draw_small(draw, *, large):
+    """A few runs will mostly do, and each costs as much time as a whole stage."""
+    most = 10 if large else 3
+    while True:
+        found = _steps(draw)
+        if 2 <= len(list(runs(found))) <= most:
+            return found
+
+
+def _steps(draw, level=0):
     found = []
     for index in range(draw.randint(1, 2 + (level == 0))):
         name, before = f"s{level}{index}", draw.choice([None, *found, *found])
@@ -16,12 +25,12 @@ def steps(draw, level=0):
             fields["when"] = _NOT_IN_CYCLE_ONE
         if draw.random() < 0.5 - 0.2 * level and level < 2:
             repeat = draw.choice([{"times": 2}, {"times": 3, "until": "cycleIndex >= 1"}])
-            inner = steps(draw, level + 1)
+            inner = _steps(draw, level + 1)
             if draw.random() < 0.3:
                 repeat["endAfter"] = inner[0]["name"]
             found.append(flows.group(name, *inner, repeat=repeat, **fields))
             continue
-        members = {"count": draw.choice([1, 4])}
+        members = {"count": draw.choice([1, 1, 2, 3])}
         if before and "spec" in before and draw.random() < 0.5:
             members = before["spec"]["members"]
             fields["afterEach"] = fields.pop("after")[0]
@@ -30,6 +39,7 @@ def steps(draw, level=0):
         elif draw.random() < 0.2:
             members = {"table": {"path": "design.csv"}}
         quorum, image = draw.choice([None, 1]), draw.choice(["a", "a", "b"])
+        fields |= draw.choice([{}, {}, {}, {"speculate": True}, {"maxRunning": 1}])
         found.append(flows.step(name, members, image, quorum=quorum, retries=1, **fields))
     return found
 
