@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import time
 from dataclasses import replace
 from typing import Final
 
@@ -71,7 +72,7 @@ class Worker:
     async def run(self) -> int:
         for number in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(number, self._on_signal, number)
-        self._set_grant(self._settings.first_grant, "no grant came in time")
+        self._set_grant(self._first_grant(), "no grant came in time")
         await following.serve(self._settings.work_dir, self._capture)
         duties = [
             asyncio.create_task(duty) for duty in (self._stay_connected(), self._keep_watch())
@@ -87,6 +88,15 @@ class Worker:
             self._slots.abandon()
         await self._link.close(FAREWELL_SECONDS)
         return exit_code
+
+    def _first_grant(self) -> float | None:
+        """It runs from when the node set the pod up, but half is left after the slowest start."""
+        whole, directory = self._settings.first_grant, self._settings.work_dir
+        if whole is None or not directory.exists():
+            return whole
+        # Both times are by the node's clock, so it may be wrong.
+        age = time.time() - directory.stat().st_mtime
+        return whole - min(max(age, 0.0), whole / 2)
 
     def _capture(self, member: int, attempt: int | None) -> Capture | None:
         return self._slots.capture(member, attempt) if self._name else None

@@ -1,7 +1,7 @@
 """When things happened to a worker's pod, which after an outage is long before they are heard of.
 
-Kubernetes cuts its times to whole seconds. So news that is fresh is dated by the operator's own
-clock, and other news by the pod, in such a way that the bill is not the shorter for it.
+Kubernetes cuts its times to whole seconds, and what the operator saw for itself narrows that down.
+Any doubt that is left lengthens the bill, since a short one would let the budget be passed.
 """
 
 from typing import Final
@@ -13,39 +13,31 @@ from stretto.controller.pods import CONTAINER
 from stretto.core.worker import Worker
 
 _CUT: Final = 1.0
-# How long a stamp may be made before the answer that carries it, with nothing amiss.
-_PROMPT: Final = 0.25
+# From an agent's hanging up to the end of its processes.
+_EXIT: Final = 0.05
 # A connection that ends this shortly before a worker is known to have, ended with the worker.
 _LAST_MOMENT: Final = 2.0
 
 
-def created(pod: Object, now: float) -> float:
-    return _heard(units.timestamp(pod["metadata"]["creationTimestamp"]), now)
-
-
-def placed(pod: Object, now: float) -> float | None:
-    since = pod_states.placed_since(pod)
-    return None if since is None else _heard(since, now)
+def created(pod: Object, sent: float | None, now: float) -> float:
+    """`sent` is when the request that made it went out, if that is known."""
+    return min(max(units.timestamp(pod["metadata"]["creationTimestamp"]), sent or 0), now)
 
 
 def ended(pod: Object, worker: Worker, by: float) -> float:
     """`by` is a time at which the pod is known to have been over, or gone."""
-    hung_up, finished = worker.silent_since, _finished(pod)
-    if finished is not None:
-        by = min(by, finished + _CUT)
+    hung_up, stamp = worker.silent_since, finished(pod)
+    if stamp is not None:
+        by = min(by, stamp + _CUT)
     if hung_up is None or hung_up > by:
         return by
     # Otherwise it may have been cut off, and have run on.
     told_to_go = worker.leaving or (worker.released is not None and worker.released <= hung_up)
-    with_it = by - hung_up <= _LAST_MOMENT or (told_to_go and finished is None)
-    return hung_up if with_it else by
+    with_it = by - hung_up <= _LAST_MOMENT or (told_to_go and stamp is None)
+    return min(hung_up + _EXIT, by) if with_it else by
 
 
-def _heard(stamp: float, now: float) -> float:
-    return now if now < stamp + _CUT + _PROMPT else stamp
-
-
-def _finished(pod: Object) -> float | None:
+def finished(pod: Object) -> float | None:
     """By the node's clock, unless that is behind: the pod then starts before it is placed."""
     status, placed_at = pod.get("status", {}), pod_states.placed_since(pod)
     for container in status.get("containerStatuses", []):

@@ -28,6 +28,8 @@ class Berth:
     # request that got no answer.
     asked: bool = False
     uid: str | None = None
+    # When the request that made its pod went out, if the answer came.
+    sent: float | None = None
     released: bool = False
     # The last pod that was seen with this name.
     pod: Object | None = None
@@ -150,8 +152,9 @@ class Fleet:
         )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}
+        sent = self._driver.now()
         pod = await self._context.client.create(path, wanted, strict)
-        berth.uid = pod["metadata"]["uid"]
+        berth.uid, berth.sent = pod["metadata"]["uid"], sent
         # The watch may have brought a newer state already.
         if berth.pod is None or berth.pod["metadata"]["uid"] != berth.uid:
             berth.pod = pod
@@ -160,12 +163,12 @@ class Fleet:
 
     async def _follow(self, berth: Berth) -> End:
         assert berth.pod is not None and berth.uid is not None
-        created = dating.created(berth.pod, self._driver.now())
+        created = dating.created(berth.pod, berth.sent, self._driver.now())
         self._driver.handle(events.WorkerCreated(*self._about(berth), berth.uid, created))
         placed, blocked_since = False, None
         while True:
             pod, now = berth.pod, self._driver.now()
-            if not placed and (since := dating.placed(pod, now)) is not None:
+            if not placed and (since := pod_states.placed_since(pod)) is not None:
                 placed = True
                 node = pod["spec"]["nodeName"]
                 self._driver.handle(events.WorkerPlaced(*self._about(berth), since, node))
@@ -191,10 +194,11 @@ class Fleet:
         return await pod_troubles.unmounted(self._context.client, pod)
 
     async def _close(self, berth: Berth, end: End) -> None:
-        at = end.at
+        at, ran_until = end.at, None
         if at and berth.pod and (holder := self._stage.holder(berth.worker)):
             at = dating.ended(berth.pod, holder.workers[berth.worker], at)
-        self._driver.handle(events.WorkerEnded(*self._about(berth), at, *end[1:]))
+            ran_until = dating.finished(berth.pod)
+        self._driver.handle(events.WorkerEnded(*self._about(berth), at, *end[1:], ran_until))
         await self._vacate(berth)
 
     async def _vacate(self, berth: Berth) -> None:

@@ -247,13 +247,15 @@ class WorkerEnded(WorkerEvent):
     """The worker's pod is gone or has finished, whether or not it was released.
 
     `at` is when; None if nobody saw it. `failure` is set if the members were to blame, and
-    `crashed` if the agent died with nothing from outside to explain it.
+    `crashed` if the agent died with nothing from outside to explain it. `ran_until` is a time at
+    which it surely still ran, whereas `at` may be later than its end.
     """
 
     at: float | None
     message: str = ""
     failure: Failure | None = None
     crashed: bool = False
+    ran_until: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,6 +68,14 @@ def extend(stage: Stage, worker: Worker, until: float, now: float) -> None:
         tell(stage, worker, now)
 
 
+def cover_overrun(stage: Stage, worker: Worker, ran_until: float) -> None:
+    """One that started late or was frozen has outlived its grant. The others get that much less."""
+    if worker.granted is not None and min(ran_until, worker.stopped) > worker.grant_end(ran_until):
+        reserve(stage, worker, -1)
+        worker.granted = worker.stopped - worker.billed_from(ran_until)
+        reserve(stage, worker, +1)
+
+
 def tell(stage: Stage, worker: Worker, now: float) -> None:
     if worker.connected and worker.released is None:
         until = None if worker.granted is None else worker.grant_end(now) - SHUTDOWN

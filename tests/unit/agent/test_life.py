@@ -1,8 +1,10 @@
 """How a worker joins, outlives its operator, and leaves."""
 
 import asyncio
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -168,3 +170,14 @@ def test_the_launcher_copes_with_a_space_in_the_interpreters_path(tmp_path, monk
     monkeypatch.setattr(sys, "executable", str(python))
     install(tmp_path / "the agent")
     assert b"usage:" in subprocess.check_output([tmp_path / "the agent/agent", "--help"])
+
+
+async def test_a_worker_that_was_slow_to_start_has_only_half_its_first_grant_left(rig):
+    await rig.server.close()
+    set_up = rig.directory / "w.work"
+    set_up.mkdir()
+    os.utime(set_up, (0, time.time() - 60))
+    began = time.monotonic()
+    rig.launch(STRETTO_AGENT_FIRST_GRANT="8")
+    assert await rig.exit_code() == 0
+    assert 4 < time.monotonic() - began < 8

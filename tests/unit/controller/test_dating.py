@@ -27,11 +27,10 @@ def ended(pod, heard, hung_up=None, released=None):
     return pytest.approx(dating.ended(pod, worker, NOON + heard) - NOON, abs=1e-3)
 
 
-def test_fresh_news_is_dated_by_the_operators_clock_and_old_news_by_the_pod():
-    assert dating.created(pod(), NOON + 0.75) == NOON + 0.75
-    assert dating.created(pod(), NOON + 40) == NOON
-    assert dating.placed(pod(), NOON + 2.5) == NOON + 2.5
-    assert dating.placed(pod(), NOON + 40) == NOON + 2
+def test_a_pod_was_created_no_sooner_than_it_was_asked_for_or_than_it_says():
+    assert dating.created(pod(), NOON + 0.75, NOON + 40) == NOON + 0.75
+    assert dating.created(pod(), NOON - 9, NOON + 40) == NOON
+    assert dating.created(pod(), None, NOON + 40) == NOON
 
 
 def test_an_end_that_is_heard_of_late_is_the_containers_rounded_up():
@@ -40,7 +39,7 @@ def test_an_end_that_is_heard_of_late_is_the_containers_rounded_up():
 
 
 def test_a_worker_that_ends_with_its_connection_is_dated_by_that():
-    assert ended(pod(finished=20), heard=90, hung_up=20.25) == 20.25
+    assert ended(pod(finished=20), heard=90, hung_up=20.25) == 20.3
 
 
 def test_a_worker_that_was_cut_off_is_billed_for_as_long_as_it_ran_on():
@@ -54,7 +53,7 @@ def test_an_operator_that_was_frozen_does_not_take_its_waking_for_the_end():
 
 
 def test_a_released_worker_whose_pod_has_vanished_ended_when_it_hung_up():
-    assert ended(pod(), heard=90, hung_up=10.5, released=10) == 10.5
+    assert ended(pod(), heard=90, hung_up=10.5, released=10) == 10.55
 
 
 def test_a_node_whose_clock_is_behind_does_not_shorten_the_bill():
