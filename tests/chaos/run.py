@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import re
 import time
@@ -84,7 +85,7 @@ class _Run:
         options, record, user = self._options, self._record, self._user
         if not _wait(self._operators.leader, 120):
             raise SystemExit(f"No operator leads. See {self._cluster.log('operator-first')}.")
-        record.start(user.run)
+        record.start(user.run, options.size or min(math.ceil(options.minutes / 5), 3))
         supervisor = int(self._cluster.lock.read_text())
         nemesis = Nemesis(
             supervisor, self._api, self._operators, self._pods, self._processes, record

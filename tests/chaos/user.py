@@ -19,8 +19,8 @@ class User:
         self.live = set()
         self.submitting = True
 
-    def run(self):
-        stream, moved = self._stream(), 0
+    def run(self, size):
+        stream, moved = self._stream(size), 0
         while not self._record.over.wait(1):
             if time.monotonic() > moved + _MARKET_SECONDS:
                 self._exporter.update(workload.market(self._random))
@@ -46,13 +46,13 @@ class User:
                 "attempt", nonce=nonce, resumed=None if resumed == "-" else resumed, **facts
             )
 
-    def _stream(self):
+    def _stream(self, size):
         """Every sort in turn, in a new order each round, and on the other store than last time."""
         numbers, sorts = itertools.count(), list(enumerate(workload.Author.SORTS))
         for turn in itertools.count(self._random.randrange(2)):
             for index, sort in self._random.sample(sorts, len(sorts)):
                 name = f"{sort.__name__}-{next(numbers)}"
-                work = sort(workload.Author(name, self._attempts, self._random))
+                work = sort(workload.Author(name, self._attempts, self._random, size))
                 work.spec["store"] = self._stores[(turn + index) % 2]
                 yield name, work
 

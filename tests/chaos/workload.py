@@ -20,13 +20,13 @@ def _pool(name, workers, **spec):
 # A priced worker costs about 1 a second.
 POOLS = {
     "free": _pool("free", 3, signals={"speed": "max(chaos_speed)"}),
-    "metered": _pool("metered", 5, price={"perWorkerHour": 3600}),
+    "metered": _pool("metered", 8, price={"perWorkerHour": 3600}),
     "coarse": _pool(
-        "coarse", 3, price={"perWorkerHour": 3000, "billingIncrement": "2s", "minimumBilled": "20s"}
+        "coarse", 5, price={"perWorkerHour": 3000, "billingIncrement": "2s", "minimumBilled": "20s"}
     ),
     "spot": _pool(
         "spot",
-        4,
+        6,
         preemptible=True,
         price={"perWorkerHour": 2400},
         signals={"price": "max(chaos_price)", "capacity": "max(chaos_capacity)"},
@@ -38,7 +38,7 @@ def market(random):
     """What Prometheus is told for the next while."""
     return {
         "chaos_price": random.randrange(2000, 2401, 100),
-        "chaos_capacity": random.randint(2, 4),
+        "chaos_capacity": random.randint(3, 6),
         "chaos_speed": random.choice([0.8, 1, 1]),
     }
 
@@ -58,8 +58,14 @@ class Work:
 class Author:
     """Each method in SORTS writes one sort of work."""
 
-    def __init__(self, name, attempts, random):
-        self._name, self._attempts, self._random = name, attempts, random
+    def __init__(self, name, attempts, random, size):
+        """At size 1 each takes about a minute."""
+        self._name, self._attempts, self._random, self._size = name, attempts, random, size
+
+    def _limits(self, deadline=None, budget=None, **spec):
+        if deadline:
+            spec["deadline"] = f"{deadline * self._size}s"
+        return spec | ({"budget": budget * self._size} if budget else {})
 
     def _members(self, count, seconds, run="", **env):
         env |= {"RUN": f"{self._name}/{run}".rstrip("/"), "STEPS": seconds}
@@ -73,31 +79,33 @@ class Author:
         return {"members": members, "template": template, "outputs": ["out", "copy"]}
 
     def _stage(self, count, seconds, env=None, **spec):
-        return Work(self._members(count, seconds, **env or {}) | spec, {"": count})
+        count *= self._size
+        return Work(self._members(count, seconds, **env or {}) | self._limits(**spec), {"": count})
 
     def plain(self):
         return self._stage(self._random.randint(30, 60), 0, pools=["free"])
 
     def burst(self):
-        return self._stage(60, 4, pools=["free", "metered", "spot"], deadline="70s", budget=900)
+        return self._stage(60, 6, pools=["free", "metered", "spot"], deadline=70, budget=900)
 
     def tight(self):
         """Its budget cannot cover it. It gets the free pool once that has run out."""
         pool, budget = self._random.choice(["metered", "spot"]), self._random.randint(45, 70)
-        return self._stage(44, 4, pools=[pool], deadline="50s", budget=budget)
+        return self._stage(44, 4, pools=[pool], deadline=50, budget=budget)
 
     def saving(self):
-        spec = {"pools": ["spot", "coarse"], "deadline": "90s", "checkpointInterval": "4s"}
+        spec = {"pools": ["spot", "coarse"], "deadline": 90, "checkpointInterval": "4s"}
         return self._stage(8, 24, {"SAVES": 1}, **spec)
 
     def straggling(self):
-        spec = {"pools": ["metered"], "deadline": "60s", "speculate": True}
-        return self._stage(36, 3, {"STRAGGLER": self._random.randint(20, 33)}, **spec)
+        spec = {"pools": ["metered"], "deadline": 60, "speculate": True}
+        late = 36 * self._size - self._random.randint(3, 9)
+        return self._stage(36, 5, {"STRAGGLER": late}, **spec)
 
     def failing(self):
         doomed, spared = self._random.sample(range(36), 3), self._random.random() < 0.5
-        spec = {"pools": ["coarse"], "deadline": "70s", "quorum": 30 if spared else 36}
-        work = self._stage(36, 4, {"DOOMED": " ".join(map(str, doomed))}, **spec)
+        spec = {"pools": ["coarse"], "deadline": 70, "quorum": "80%" if spared else "100%"}
+        work = self._stage(36, 6, {"DOOMED": " ".join(map(str, doomed))}, **spec)
         work.doomed, work.phase = doomed, "Succeeded" if spared else "Failed"
         return work
 
@@ -111,14 +119,16 @@ class Author:
             step("score", 6, {"step": "guess"}, afterEach="guess"),
             step("update", 1, {"step": "score"}, after=["score"]),
         ]
-        loop = {"name": "loop", "repeat": {"times": 5, "until": "cycleIndex >= 2"}, "steps": steps}
+        cycles = 3 * self._size
+        repeat = {"times": cycles + 1, "until": f"cycleIndex >= {cycles - 1}"}
+        loop = {"name": "loop", "repeat": repeat, "steps": steps}
         runs = {
             f"loop/{cycle}/{each['name']}": each["spec"]["members"]["count"]
-            for cycle in range(3)
+            for cycle in range(cycles)
             for each in steps
         }
-        usual = {"steps": [loop], "pools": ["metered", "spot"], "deadline": "100s"}
-        return Work(usual | spec, runs, "EnsembleWorkflow")
+        usual = {"steps": [loop], "pools": ["metered", "spot"], "deadline": 60}
+        return Work(self._limits(**usual | spec), runs, "EnsembleWorkflow")
 
     def tightloop(self):
         return self.loop(pools=["metered"], budget=self._random.randint(35, 50))

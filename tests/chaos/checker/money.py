@@ -23,20 +23,20 @@ class Money:
 
     def violations(self):
         for name, budget in self._budgets.items():
-            if self._awake[name] > budget + _ROUNDING:
-                yield "budget", f"{name} cost {self._costs[name]:.2f}, with a budget of {budget}."
-        for each in self._seen["status"]:
-            if (cost := each.status.get("cost", 0)) > self._budgets.get(each.name, math.inf):
-                yield "budget", f"{each.name} reported {cost}, which is over its budget."
-        if self._difference() > TOLERANCE * self._costs.total():
+            frozen = self._costs[name] - self._awake[name]
+            for who, cost in ("checker", self._costs[name]), ("status", self._reported[name]):
+                if cost - frozen > budget + _ROUNDING:
+                    yield "budget", f"{name} cost {cost:.2f} by the {who}, of a budget of {budget}."
+        total = self._costs.total()
+        if max(abs(self._reported.total() - total), self._shortfall()) > TOLERANCE * total:
             yield "cost", self.cost_line()
 
     def cost_line(self):
         reported, total = self._reported.total(), self._costs.total()
         return (
             f"{reported:.2f} reported, {total:.2f} by the checker "
-            f"({(reported - total) / (total or 1):+.2%}); stage by stage and without signs, "
-            f"{self._difference() / (total or 1):.2%}"
+            f"({(reported - total) / (total or 1):+.2%}); stages that reported too little fell "
+            f"short by {self._shortfall() / (total or 1):.2%}"
         )
 
     def budget_line(self):
@@ -49,10 +49,9 @@ class Money:
             f"{', '.join(frozen) or 'none'}"
         )
 
-    def _difference(self):
-        """Without signs, so that one stage's error cannot make up for another's."""
-        names = self._reported.keys() | self._costs.keys()
-        return sum(abs(self._reported[name] - self._costs[name]) for name in names)
+    def _shortfall(self):
+        """Counted apart, so that one stage's excess cannot make up for another's."""
+        return (self._costs - self._reported).total()
 
     def _frozen_from(self, pod, life):
         """When a freeze began that it did not outlive. A frozen worker cannot end by itself."""

@@ -77,6 +77,5 @@ def _is_worker(pod):
 
 
 def _dated(stamp):
-    """Stamps are cut to whole seconds, so they serve only when the news is older than that."""
-    now, second = time.time(), datetime.fromisoformat(stamp).timestamp()
-    return now if now < second + 1.25 else second + 0.5
+    """The latest that it can have happened. Stamps are cut to whole seconds."""
+    return min(time.time(), datetime.fromisoformat(stamp).timestamp() + 1)

@@ -13,7 +13,7 @@ _YOUNG = 1.0
 class Processes:
     def __init__(self, pods_directory, record):
         self._top, self._record = f"{pods_directory}/", record
-        self._first_seen = {}
+        self._first_seen, self._looked = {}, time.time()
         self.pod_of = {}
         """By pid."""
         self.agents = {}
@@ -28,7 +28,7 @@ class Processes:
             self._look()
 
     def _look(self):
-        now, before = time.monotonic(), set(self.pod_of.values())
+        now, before = time.time(), set(self.pod_of.values())
         self._first_seen = {pid: self._first_seen.get(pid, now) for pid in _pids()}
         for pid in self.pod_of.keys() - self._first_seen.keys():
             del self.pod_of[pid]
@@ -36,7 +36,9 @@ class Processes:
             if pid not in self.pod_of and now - since < _YOUNG:
                 self._place(pid)
         for pod in before - set(self.pod_of.values()):
-            self._record.note("stopped", pod=pod)
+            # When it was last seen: a checker that is kept from the CPU must not add to the bill.
+            self._record.note("stopped", pod=pod, time=self._looked)
+        self._looked = now
 
     def _place(self, pid):
         directory = _directory(pid)
