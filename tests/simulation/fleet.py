@@ -48,7 +48,7 @@ class Fleet:
             self.world.note("pod went while the operator was away")
             self._close(berth, None, "its pod went while the operator was away")
         else:
-            self._take_up(berth)
+            self._take_up(berth, math.floor(berth.pod.created))
 
     def request(self, worker, first_grant):
         self.berths[worker] = Berth(worker, first_grant)
@@ -79,15 +79,11 @@ class Fleet:
         self._seen.setdefault(pod, Shown())
         if berth.released:
             self._delete(pod)
-        self._take_up(berth)
+        self._take_up(berth, pod.created)
 
-    def _take_up(self, berth):
-        since = self._dated(berth.pod.created)
+    def _take_up(self, berth, since):
         self.run.tell(events.WorkerCreated, berth.worker, berth.worker, since)
         self._follow(berth)
-
-    def _dated(self, time):
-        return dating._heard(math.floor(time), self.world.now)
 
     def watch(self, pod):
         world = self.world
@@ -105,9 +101,10 @@ class Fleet:
         seen, name = self._seen[berth.pod], berth.worker
         if seen.placed is not None and not berth.placed:
             berth.placed = True
-            self.run.tell(events.WorkerPlaced, name, self._dated(seen.placed), name)
+            self.run.tell(events.WorkerPlaced, name, math.floor(seen.placed), name)
         if seen.end or seen.gone:
-            self._close(berth, self._ended(berth.pod, seen), *seen.end or ["it was deleted"])
+            why = (*seen.end, math.floor(berth.pod.ended)) if seen.end else ["it was deleted"]
+            self._close(berth, self._ended(berth.pod, seen), *why)
         elif seen.deleting:
             self.run.tell(events.WorkerDeleted, name)
 

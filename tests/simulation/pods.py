@@ -100,7 +100,7 @@ class Pod:
         if self._stop():
             if self.agent.link:
                 self.agent.link.close("report")
-            self._show_end("it left by itself")
+            self._show_end("it left by itself", None, False)
 
     def die(self, message, failure=None, *, crashed=False):
         if self._stop():

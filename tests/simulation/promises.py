@@ -27,7 +27,7 @@ class Promises:
         self.asked_at, self.end_told_at = {}, {}
         self._budget = self._ceiling = world.scenario.resource.spec.budget or math.inf
         self._most_promised = 0.0
-        self._given, self._stopping = {}, set()
+        self._given = {}
         self._finished = None
 
     def at_each_step(self):
@@ -59,10 +59,6 @@ class Promises:
                 self._on_start(order, self.world.reactor.stages[order.stage])
             case instructions.RequestWorker():
                 self.asked_at.setdefault(order.worker, self.world.now)
-            case instructions.ReleaseWorker():
-                self._stopping.add(order.worker)
-            case instructions.CancelAttempt(within=None):
-                self._stopping.add((order.worker, order.attempt))
 
     def _on_start(self, order, stage):
         path, member, published = stage.store_path, order.attempt.member, self.world.store.published
@@ -94,13 +90,9 @@ class Promises:
         if len(running) <= most:
             return
         unheard = frozenset().union(*(process.unheard for _, process in running))
-        counted = [
-            (pod.name, process.attempt)
-            for pod, process in running
-            if pod not in unheard and not {pod.name, (pod.name, process.attempt)} & self._stopping
-        ]
+        counted = [(pod.name, process.attempt) for pod, process in running if pod not in unheard]
         require(len(counted) <= most, "within maxRunning", f"{counted} run, of {most}")
-        self.world.note("over maxRunning by an attempt that is given up")
+        self.world.note("limit: over maxRunning by a worker not heard from since a restart")
 
     def on_publishing(self, path, attempt, author):
         earlier = self.world.store.published.get((path, attempt.member))

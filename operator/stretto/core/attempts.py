@@ -85,6 +85,8 @@ def end(
         _overtake(stage, *loser, now)
     ran = worker.running.pop(attempt)
     stage.running -= 1
+    if report is None:
+        await_stop(stage, worker, attempt)
     goes_on = not attempt.benchmark and attempt.member in stage.doubled
     if failure is not None:
         failure = failure._replace(message=_shorten(failure.message))
@@ -127,6 +129,17 @@ def end(
         _announce_failure(stage, attempt, failure, now)
 
 
+def await_stop(stage: Stage, worker: Worker, attempt: AttemptId | int) -> None:
+    """It holds its licence until its worker has stopped it, or is gone. A number is a slot's."""
+    if stage.spec.max_running:
+        stage.stopping.add((worker.name, attempt))
+
+
+def stopped(stage: Stage, worker: Worker, but: Container[AttemptId | int] = ()) -> None:
+    if stage.stopping:
+        stage.stopping = {(w, key) for w, key in stage.stopping if w != worker.name or key in but}
+
+
 def _overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> None:
     end(
         stage, worker, attempt, max(now, worker.running[attempt].start), "cancelled", overtaken=True
@@ -139,6 +152,9 @@ def _overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> N
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
     attempt, time = event.attempt, event.time - event.ago
+    if (worker.name, attempt) in stage.stopping:
+        stage.stopping.remove((worker.name, attempt))
+        stage.wake_by(event.time)
     if attempt in worker.running or _adopt(stage, worker, attempt, time - event.seconds):
         failure = (event.failure or Failure("ExitCode")) if event.outcome == "failed" else None
         end(stage, worker, attempt, time, event.outcome, failure, event)
@@ -247,6 +263,9 @@ def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     reported = {attempt for attempt, _ in event.running} | {e.attempt for e in event.ended}
     worker.inventory = frozenset(reported)
     take_back(stage, worker, reported)
+    if stage.stopping:
+        stopped(stage, worker, but=reported)
+        stage.wake_by(event.time)
     for ended in sorted(event.ended, key=lambda e: e.attempt):
         on_attempt_ended(stage, worker, ended)
     for attempt, elapsed in event.running:
@@ -255,6 +274,7 @@ def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
         ):
             overtaken = _has_winner(stage, attempt.member) and not attempt.benchmark
             stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=overtaken))
+            await_stop(stage, worker, attempt)
 
 
 def _has_winner(stage: Stage, member: int) -> bool:

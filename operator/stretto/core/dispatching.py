@@ -79,7 +79,7 @@ def over_share(stage: Stage, worker: Worker) -> bool:
 
 
 def _may_start(stage: Stage, worker: Worker) -> bool:
-    room = stage.running < (stage.spec.max_running or math.inf)
+    room = stage.running + len(stage.stopping) < (stage.spec.max_running or math.inf)
     taken = bool(stage.suspects) and any(key.member in stage.suspects for key in worker.running)
     wanted = stage.active and not _paid_in_vain(stage, worker)
     return wanted and room and not taken and not _to_hand_over(stage, worker)
@@ -170,9 +170,11 @@ def _fitting(
 
 def _next_in_line(stage: Stage, worker: Worker, now: float) -> bool:
     """Under `maxRunning`, whether it is to take over from a worker that the plan is done with."""
-    if not stage.active or not stage.waiting or stage.running != stage.spec.max_running:
+    full = stage.running + len(stage.stopping) >= (stage.spec.max_running or math.inf)
+    if not (stage.active and stage.waiting and full):
         return False
     leaving = sum(len(w.running) for w in stage.workers.values() if now > w.lease.last_start)
+    leaving += len(stage.stopping)
     return now <= worker.lease.last_start and len(stage.idle) <= leaving
 
 
@@ -226,7 +228,7 @@ def why_unneeded(stage: Stage, worker: Worker, now: float) -> str:
         if pool and any(share for uid, share in pool.shares.items() if uid != stage.uid):
             return "the pool is owed to another stage."
         return "the pool has changed, or is no longer this stage's to use."
-    if stage.running >= (stage.spec.max_running or math.inf):
+    if stage.running + len(stage.stopping) >= (stage.spec.max_running or math.inf):
         return "maxRunning allows no more members at once."
     if now <= worker.lease.last_start:
         return "no waiting member would finish there in the time that is left."

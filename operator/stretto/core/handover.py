@@ -12,7 +12,8 @@ from stretto.core.worker import Worker
 
 def retire(stage: Stage, worker: Worker, now: float, why: str | None = None) -> None:
     """The stage has no more use for the worker, though a later step may have."""
-    idle = not (worker.running or worker.publishing)
+    stopping = any(name == worker.name for name, _ in stage.stopping)
+    idle = not (worker.running or worker.publishing or (stopping and stage.waiting))
     if stage.bench is not None and idle and _is_sound(worker):
         _move(stage, stage.bench, worker, now)
         worker.lease = Lease()

@@ -200,6 +200,7 @@ def _due(stage: Stage, time: float, now: float) -> bool:
 
 def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
     unwanted = worker.lease.last_start < worker.requested or not stage.wants_workers
+    unwanted |= worker.pool not in stage.pools
     # A bench shares its room with its steps, and is thinned out with them in view.
     if unwanted or (stage.active and dispatching.over_share(stage, worker)):
         handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))

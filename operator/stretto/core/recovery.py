@@ -23,8 +23,6 @@ from stretto.core.worker import Worker
 
 # How long dispatch waits for the workers of a previous operator to reconnect.
 RECONNECTION = 10.0
-# Kubernetes cuts its times to whole seconds, so recent news is dated by when it is heard.
-_DATING = 1.0
 
 
 def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float) -> None:
@@ -73,6 +71,8 @@ def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
                 checkpoints.note(stage, key, worker.pool, attempt.saved)
         if worker.released is not None:
             stage.out.append(ReleaseWorker(stage.uid, worker.name))
+            for slot in range(0 if worker.ready is None else worker.slots):
+                attempts.await_stop(stage, worker, slot)
         elif worker.placed is not None:
             worker.silent_since = None if worker.ready is None else now
             stage.awaited.add(worker.name)
@@ -80,7 +80,7 @@ def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
 
 def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
     """One that got its node too shortly before a restart to be in the ledger may be at work too."""
-    inherited = worker.requested < stage.resumed and event.since < stage.resumed + _DATING
+    inherited = worker.requested < stage.resumed and event.since <= stage.resumed
     if inherited and worker.placed is None and worker.released is None:
         stage.awaited.add(worker.name)
     workers.on_worker_placed(stage, worker, event)

@@ -122,6 +122,8 @@ class Stage:
         self.benchmarks_started: dict[int, int] = defaultdict(int)
         self.benchmarks_failed = 0
         self.running = 0
+        self.stopping: set[tuple[str, AttemptId | int]] = set()
+        """Under `maxRunning`: attempts that are given up and may still run, by worker."""
         self.publish_errors: Counter[int] = Counter()
 
         self.saved: dict[int, Saved] = {}

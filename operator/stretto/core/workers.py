@@ -121,6 +121,7 @@ def charge(stage: Stage, record: WorkerRecord) -> float:
 def strike_off(stage: Stage, worker: Worker) -> None:
     grants.reserve(stage, worker, -1)
     del stage.workers[worker.name]
+    attempts.stopped(stage, worker)
     stage.uses[worker.pool].workers -= 1
     if pool := stage.pools.get(worker.pool):
         pool.live.pop((stage.uid, worker.name), None)

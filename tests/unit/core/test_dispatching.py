@@ -1,5 +1,6 @@
 import math
 
+from stretto.core import events
 from stretto.core.events import AttemptId, Failure
 from stretto.core.instructions import ReleaseWorker, StartAttempt
 from stretto.core.planning.plan import Lease, Pace
@@ -85,3 +86,12 @@ def test_members_that_shared_a_killed_worker_run_alone_until_the_culprit_is_know
     assert members(script.finish("free-1", 0, 1)) == [1]
     script.gone("free-1", OUT_OF_MEMORY)
     assert [(f.member, f.reason) for f in script.status.failures] == [(1, "OutOfMemory")]
+
+
+def test_a_worker_that_is_given_up_counts_against_max_running_until_it_is_gone():
+    script = on_prem(1, workers=2, maxRunning=1)
+    script.gone("free-1")
+    script.send(events.WorkerDisconnected, "free-0")
+    script.until(60)
+    assert not only(StartAttempt, script.hire(free=1))
+    assert [each.worker for each in only(StartAttempt, script.gone("free-0"))] == ["free-2"]

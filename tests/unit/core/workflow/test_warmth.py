@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from stretto.core import events
 from stretto.simulator.world import WorldSpec
 from tests.unit.core import builders
 from tests.unit.core.workflow.flows import Flow, cloud, free, group, loop, step, workflow
@@ -64,3 +65,15 @@ def test_what_happens_in_every_cycle_is_not_announced_in_every_cycle():
     said = Counter(each.reason for each in flow.trace.decisions)
     assert said["StepSkipped"] == 10
     assert max(each.time for each in flow.trace.decisions[:-1]) < flow.trace.finished / 2
+
+
+def test_a_worker_that_is_asked_for_ahead_is_let_go_when_its_pool_is_removed():
+    steps = step("a", pools=["free"]), step("b", image="other", after=["a"], pools=["spare"])
+    resource = workflow(group("cycle", *steps, repeat={"times": 2}))
+    flow = Flow(resource, [free(1), builders.pool("spare", 1, startup="20s")], a=400, b=1)
+    benches = flow.until(1).workflow.benches.values()
+    time = next(t for t in range(500, 900, 5) if flow.until(t) and any(b.workers for b in benches))
+    flow.simulation.schedule(events.PoolRemoved(time, "spare"))
+    assert not any(
+        worker.pool == "spare" for worker in flow.until(time + 1).workflow.workers.values()
+    )
