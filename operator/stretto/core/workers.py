@@ -264,6 +264,8 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     # An end that nobody saw is charged up to the end of the grant.
     at = event.time if event.at is None else min(event.at, event.time)
     worker.stopped = at if worker.ready is None else max(at, worker.ready)
+    if event.ran_until is not None:
+        grants.cover_overrun(stage, worker, event.ran_until)
     known = worker.released, worker.since, worker.ready or worker.requested
     at = max(at, *(time for time in known if time is not None))
     members = len(worker.running)

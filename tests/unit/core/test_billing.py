@@ -78,6 +78,15 @@ def test_a_worker_that_is_released_after_its_end_is_billed_only_to_its_end():
     assert script.status.cost == 20
 
 
+@pytest.mark.parametrize(("ran_until", "cost"), [(None, 30), (29, 30), (44, 45)])
+def test_time_past_a_grant_is_billed_and_taken_off_the_budget_if_it_is_sure(ran_until, cost):
+    script = requested()
+    script.at(5).send(events.WorkerPlaced, "cloud-0", 5)
+    script.stage.workers["cloud-0"].granted, script.stage.committed = 30, 30
+    script.at(60).send(events.WorkerEnded, "cloud-0", 45, "", None, False, ran_until)
+    assert (script.status.cost, script.stage.committed) == (cost, cost)
+
+
 def test_at_most_twice_the_startup_time_of_the_wait_for_a_node_is_billed():
     script = requested()
     script.at(35).connect("cloud-0")
