@@ -73,8 +73,7 @@ class Nemesis:
         self._record.over.wait(seconds)
 
     def _server(self, target, how, seconds, random):
-        shims = self._supervisor.children()
-        found = (p for shim in shims for p in shim.children() if p.name() == _SERVERS[target])
+        found = (p for p in self._supervisor.children(True) if p.name() == _SERVERS[target])
         if (server := next(found, None)) is None:
             raise _NoVictim
         # The cluster starts a server again as soon as its shim tells of its end.

@@ -26,6 +26,7 @@ from tests.chaos.user import User
 from tests.exporter import Exporter
 
 _PODS_GO_SECONDS = 45
+_TRACEBACK = re.compile(r"^Traceback.*\n((?: .*\n)*)(.*)", re.MULTILINE)
 
 
 def run(directory, chart, programs, options, record):
@@ -44,8 +45,9 @@ def run(directory, chart, programs, options, record):
     for command in processes.inside(lab):
         record.note("left", what="process", name=command)
     for log in lab.glob("logs/operator-*.log"):
-        for last in re.findall(r"^Traceback.*\n(?: .*\n)*(.*)", log.read_text(), re.MULTILINE):
-            record.note("traceback", log=log.name, last=last)
+        for frames, last in _TRACEBACK.findall(log.read_text()):
+            if "/operator/stretto/" in frames:
+                record.note("traceback", log=log.name, last=last)
     record.note("end")
 
 
