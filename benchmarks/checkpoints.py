@@ -34,7 +34,7 @@ def member(grid: str, steps: int) -> list[str]:
 def steps_for(seconds: float, grid: str, programs: Path, directory: Path) -> int:
     def run(steps: int) -> float:
         began = time.perf_counter()
-        command = [programs / "reservoir", *member(grid, steps)[1:]]
+        command = [str(programs / "reservoir"), *member(grid, steps)[1:]]
         subprocess.run(command, cwd=directory, check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - began
 
