@@ -16,9 +16,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 
-from stretto.api.ledger import LedgerSpec
 from stretto.controller.mounts import AUDIENCE
-from stretto.core.ledger import Stored
 from stretto.dispatch import complaints, tls, wire
 from stretto.dispatch import protocol as p
 from stretto.dispatch.connection import ClosedError
@@ -119,17 +117,9 @@ def worker(user):
     user.open_gate()
     assert user.outputs(user.status("Complete")) == indexes(range(3))
     assert user.starts() == {0: 1, 1: 1, 2: 1}
-    assert {each.worker for each in trace(user.kubectl, "stage").attempts} == {
+    assert {each.worker for each in user.trace().attempts} == {
         metadata["labels"]["stretto.dev/worker"]
     }
-
-
-def trace(kubectl, name):
-    uid = kubectl.get("stage", name)["metadata"]["uid"]
-    ledgers = {
-        each["metadata"]["name"]: LedgerSpec(**each["spec"]) for each in kubectl.list("ledgers")
-    }
-    return Stored(uid, ledgers).trace()
 
 
 def flood(operator):
@@ -261,7 +251,7 @@ def test_a_member_that_speaks_for_its_worker_spoils_no_pool_and_grows_no_ledger(
         asyncio.run(speak())
 
     assert "barred" in answer(operator, stolen).reason
-    attempts = eventually(lambda: len(a := trace(kubectl, "hostile").attempts) > 20 and a)
+    attempts = eventually(lambda: len(a := user.trace("hostile").attempts) > 20 and a)
     assert len(attempts) < 30
     assert max(each.end - each.start for each in attempts) < 86400
     assert "InternalError" not in operator.log.read_text()

@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 
+from stretto.api.ledger import LedgerSpec
 from stretto.controller.pods import label_value
+from stretto.core.ledger import Stored
 from tests.cluster.kubectl import condition, eventually
 
 
@@ -60,6 +62,9 @@ class User:
     def edit(self, name="stage", **spec):
         self.kubectl.run("patch", "stage", name, "--type=merge", "-p", json.dumps({"spec": spec}))
 
+    def edit_pool(self, name, **spec):
+        self.kubectl.run("patch", "pool", name, "--type=merge", "-p", json.dumps({"spec": spec}))
+
     def open_gate(self):
         (self.scratch / "gate").touch()
 
@@ -90,6 +95,12 @@ class User:
             return [e for e in self.kubectl.list("events") if e["reason"] == reason]
 
         return eventually(find, f"an Event with the reason {reason}")[0]
+
+    def trace(self, name="stage"):
+        """The attempts and workers that the ledger tells of."""
+        uid = self.kubectl.get("stage", name)["metadata"]["uid"]
+        found = self.kubectl.list("ledgers")
+        return Stored(uid, {x["metadata"]["name"]: LedgerSpec(**x["spec"]) for x in found}).trace()
 
     def outputs(self, status):
         """What each published member wrote to `out`."""
