@@ -65,8 +65,12 @@ class Leadership:
                     log.info("Standing by: %s leads.", announced := holder)
                     standing_by()
             except ApiError as error:
-                if not error.transient and error.status != 409:
+                # An API server that has just started refuses everybody until it has read its roles.
+                passing = error.status == 409 or (error.status == 403 and announced is not None)
+                if not (error.transient or passing):
                     raise StartupError(f"Cannot use the Lease: {error}") from error
+                if error.status == 403:
+                    log.warning("Cannot use the Lease: %s", error)
             await asyncio.sleep(_LOOK_SPACING)
 
     async def keep(self) -> None:
@@ -95,7 +99,7 @@ class Leadership:
                     await self._label(name, leader=name == me)
             except ApiError as error:
                 log.warning("Cannot label the leader's pod, so workers cannot reach it: %s", error)
-                pause = _RENEW_SPACING
+                pause = _RENEW_SPACING if self.holds() else pause
             await asyncio.sleep(pause)
 
     async def resign(self) -> None:
