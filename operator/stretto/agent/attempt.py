@@ -51,7 +51,7 @@ class Attempt:
         self._terms = order.terms
         self._slot = slot
         self._filling = Filling(identity.member, order.parameters, context.work.cycle)
-        self._limits = Limits(context, order.terms, workspace)
+        self._limits = Limits(context, order.terms, workspace, self._signal)
         self._origin = Origin(identity.member, identity.attempt, context.worker, identity.benchmark)
         self._began, self._start_time = time.monotonic(), datetime.now(UTC)
         self._as_given: dict[Path, int] = {}
@@ -66,8 +66,8 @@ class Attempt:
         if context.checkpoints and not identity.benchmark:
             self._saver = Saver(context.checkpoints, self._origin, workspace, self._interval)
         self._tending: asyncio.Task[None] | None = None
-        self._status: int | None = None
-        self._orderly = False
+        self._last: tuple[Process, launch.Command] | None = None
+        """The last command that has ended."""
         self._overtaken = False
 
     @property
@@ -93,9 +93,12 @@ class Attempt:
         self._stopped_as = self._stopped_as or outcome
         self._overtaken |= overtaken
         self._stopped.set()
+        if self._saver and not notice:
+            self._saver.abandon()
+        self._signal(notice)
+
+    def _signal(self, notice: float) -> None:
         process, saver, loop = self._process, self._saver, asyncio.get_running_loop()
-        if saver and not notice:
-            saver.abandon()
         if process and saver and notice:
             roots, end = self._context.processes.roots(process), loop.time() + notice
             loop.call_at(end, process.stop, 0)
@@ -164,9 +167,15 @@ class Attempt:
         directory = self.workspace.directory
         self._as_given = self._context.inputs.place(directory, self._filling, self._stopped)
         if self._saver and self.identity.attempt:
-            self._persist(self._saver.restore, self._context.work.store_patience)
+            self._restore(self._saver)
         self._tenancy = self._context.shared_memory.begin()
         return self._tenancy
+
+    def _restore(self, saver: Saver) -> None:
+        try:
+            self._persist(lambda: saver.restore(self._stopped), self._context.work.store_patience)
+        except StoreError as error:
+            raise AttemptError("StoreError", f"its checkpoint cannot be read: {error}") from None
 
     def _persist(self, action: Callable[[], object], patience: float) -> None:
         def note(error: StoreError) -> None:
@@ -211,8 +220,7 @@ class Attempt:
         finally:
             self.capture.close()
         self._exit_code, stderr = exit_code(status), self.capture.stderr_tail()
-        # A launcher kills the other ranks when one fails, and a shell reports a signal as 128 + n.
-        self._status, self._orderly = status, 0 <= status < (1 if command.launcher else 128)
+        self._last = self._process, command
         if breach := self._limits.breach:
             message = breach.failure.message + (f" Its stderr ends: {stderr}" if stderr else "")
             raise AttemptError(breach.failure.reason, message, self._exit_code or None)
@@ -262,10 +270,11 @@ class Attempt:
         full = ended.failure and ended.failure.reason == "OutOfDisk"
         if self._overtaken:
             saver.clear()
-        elif ended.outcome == "succeeded" or self._status is None or full:
+        elif ended.outcome == "succeeded" or self._last is None or full:
             saver.abandon()
         else:
-            saver.after_exit(self._status, orderly=self._orderly)
+            process, command = self._last
+            saver.after_exit(process, launcher=bool(command.launcher))
         if saver.used:
             self._context.saving.add(self.identity.member)
         return replace(ended, resumed=saver.resumed_from is not None, saved=saver.latest.at)

@@ -29,7 +29,10 @@ T = TypeVar("T")
 
 
 class Limits:
-    def __init__(self, context: Context, terms: Terms, workspace: Workspace) -> None:
+    def __init__(
+        self, context: Context, terms: Terms, workspace: Workspace, stop: Callable[[float], None]
+    ) -> None:
+        """`stop` ends the command that runs, with so much notice."""
         self.breach: AttemptError | None = None
         """The first limit that was passed."""
         self.cpu_seconds: float | None = None
@@ -37,6 +40,7 @@ class Limits:
         self._context = context
         self._terms = terms
         self._workspace = workspace
+        self._stop = stop
         self._time_left = terms.timeout
 
     async def watch(self, process: Process, name: str, tenancy: Tenancy) -> int:
@@ -112,11 +116,12 @@ class Limits:
                 f"{name} was still running at the timeout of {self._terms.timeout:g} s. "
                 "Raise timeout, unless its log shows that it hung."
             )
-            self._end(process, AttemptError("Timeout", message), TIMEOUT_NOTICE)
+            self.breach = self.breach or AttemptError("Timeout", message)
+            self._stop(TIMEOUT_NOTICE)
 
-    def _end(self, process: Process, breach: AttemptError, notice: float = 0.0) -> None:
+    def _end(self, process: Process, breach: AttemptError) -> None:
         self.breach = self.breach or breach
-        process.stop(notice)
+        process.stop(0)
 
 
 async def _repeat(check: Callable[[], Awaitable[float]], usual_pause: float) -> None:

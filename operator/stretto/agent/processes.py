@@ -24,6 +24,7 @@ from stretto.agent.capture import Capture
 _PR_SET_CHILD_SUBREAPER: Final = 36
 _OWNER_VARIABLE: Final = "STRETTO_PROGRESS"
 _SECONDS_TO_DIE: Final = 5.0
+_GROUP_PAUSE: Final = 0.02
 _RSS_UNIT: Final = 1 if sys.platform == "darwin" else 1024
 
 
@@ -37,25 +38,41 @@ class Process:
         self.status: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.signalled = False
         """Whether the agent has tried to stop it."""
+        self.killed = False
+        """Whether that took SIGKILL."""
+        self.answered = False
+        """Whether it, or a process that outlived it, exited of its own accord after SIGTERM."""
+        self.cut_short: set[str] = set()
+        """The paths that its other processes were still writing to when it ended."""
+        self.told: set[int] = set()
+        """Its processes when it got SIGTERM."""
         self.cpu_seconds = 0.0
         self.largest = 0
         """The most memory that any one of its processes has had, in bytes."""
 
     def stop(self, notice: float) -> None:
         """Send SIGTERM, and SIGKILL `notice` seconds later."""
-        self.signalled |= not self.status.done()
-        self.signal(signal.SIGTERM if notice else signal.SIGKILL)
+        if self.status.done():
+            return
+        self.signalled = True
         if notice:
-            asyncio.get_running_loop().call_later(notice, self.signal, signal.SIGKILL)
+            self.told |= procfs.with_descendants([self.popen.pid])
+            asyncio.get_running_loop().call_later(notice, self.stop, 0)
+        else:
+            self.killed = True
+        self.signal(signal.SIGTERM if notice else signal.SIGKILL)
 
     def charge(self, usage: resource.struct_rusage) -> None:
         self.cpu_seconds += usage.ru_utime + usage.ru_stime
         self.largest = max(self.largest, usage.ru_maxrss * _RSS_UNIT)
 
-    def signal(self, number: int) -> None:
-        if not self.status.done():
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.popen.pid, number)
+    def signal(self, number: int) -> bool:
+        """Whether any process is left in its group."""
+        try:
+            os.killpg(self.popen.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
 
 
 class Processes:
@@ -107,7 +124,7 @@ class Processes:
         """Its first process, and the orphans that can only be its own."""
         orphans = procfs.own_children() - self._leaders.keys()
         own = [pid for pid in orphans if self._suspects_of(pid, final=False) == [process]]
-        return own if process.status.done() else [process.popen.pid, *own]
+        return [process.popen.pid, *own] if process.popen.returncode is None else own
 
     def _reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -115,11 +132,23 @@ class Processes:
                 pid, status, usage = ended
                 if len(suspects := self._suspects.pop(pid, [])) == 1:
                     suspects[0].charge(usage)
+                for each in self._unfinished:
+                    each.answered |= pid in each.told and os.WIFEXITED(status)
                 if process := self._leaders.pop(pid, None):
                     process.charge(usage)
                     process.popen.returncode = os.waitstatus_to_exitcode(status)
-                    process.signal(signal.SIGKILL)
-                    process.status.set_result(process.popen.returncode)
+                    self._conclude(process)
+
+    def _conclude(self, process: Process) -> None:
+        """A shell dies of SIGTERM at once. The program that it runs still has its notice."""
+        if process.signal(0):
+            if process.signalled and not process.killed:
+                asyncio.get_running_loop().call_later(_GROUP_PAUSE, self._conclude, process)
+                return
+            process.cut_short |= procfs.being_written(self.roots(process))
+            process.signal(signal.SIGKILL)
+        assert process.popen.returncode is not None
+        process.status.set_result(process.popen.returncode)
 
     def _kill_strays(self, ended: Process) -> bool:
         """Kill the orphans of finished attempts. Their own children are orphans next time round."""
@@ -127,6 +156,8 @@ class Processes:
         for pid in procfs.own_children() - self._leaders.keys():
             suspects = self._suspects_of(pid, final=True)
             if all(suspect.status.done() for suspect in suspects):
+                for suspect in suspects:
+                    suspect.cut_short |= procfs.being_written([pid])
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL)
                 found |= ended in suspects

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -58,6 +59,19 @@ def with_descendants(roots: Iterable[int]) -> set[int]:
         if (pid := unvisited.pop()) not in found:
             found.add(pid)
             unvisited += _children(pid) if families is None else families.get(pid, ())
+    return found
+
+
+def being_written(roots: Iterable[int]) -> set[str]:
+    """The paths that these processes or their descendants have open for writing."""
+    found = set()
+    for pid in with_descendants(roots):
+        with contextlib.suppress(OSError):
+            for link in (_PROC / f"{pid}/fd").iterdir():
+                with contextlib.suppress(OSError):
+                    # The link's own mode tells how the file was opened.
+                    if link.lstat().st_mode & stat.S_IWUSR:
+                        found.add(str(link.readlink()))
     return found
 
 

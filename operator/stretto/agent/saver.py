@@ -8,16 +8,18 @@ import logging
 import math
 import os
 import shutil
+import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
 from stretto.agent import procfs, snapshots
+from stretto.agent.processes import Process
 from stretto.agent.snapshots import Look
 from stretto.agent.workspace import Workspace
 from stretto.dispatch.protocol import AttemptId, Save
-from stretto.store.checkpoints import AbandonedError, Checkpoints
+from stretto.store.checkpoints import AbandonedError, Checkpoints, Reach, Snapshot
 from stretto.store.interface import Origin, StoreError
 
 QUIET: Final = 1.0
@@ -28,6 +30,8 @@ _FIRST: Final = 5.0
 _REST: Final = 10
 _AFTER_TROUBLE: Final = 5.0
 _WORTH_SAYING: Final = 60.0
+# A shell reports a signal as this plus its number.
+_BY_SIGNAL: Final = 128
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +54,8 @@ class Saver:
         self._directory, self._interval = workspace.checkpoint, interval
         self._began = self._changed = self._renamed = time.monotonic()
         self._due = self._began + min(_FIRST, interval)
+        self._rested = self._began
+        self._inherited, self._replaced = Reach(), frozenset[str]()
         self._seen, self._saved = Look(), Look()
         self._whole: Look | None = None
         self._unsettled_since = math.inf
@@ -60,14 +66,16 @@ class Saver:
         self._looking, self._sending = threading.Lock(), threading.Lock()
         self._abandoned = threading.Event()
 
-    def restore(self) -> None:
+    def restore(self, stopped: threading.Event) -> None:
         empty = self._workspace.empty_checkpoint
         empty()
-        self.resumed_from = self._checkpoints.restore(self._origin.member, self._directory, empty)
+        if found := self._checkpoints.restore(self._origin, self._directory, empty, stopped):
+            self._inherited, self._replaced = found.reach, found.replaced
+            self.resumed_from = found.name if any(self._directory.iterdir()) else None
         self._seen = self._saved = snapshots.look(self._directory)
 
     def hurry(self) -> None:
-        self._due = min(self._due, time.monotonic())
+        self._due = min(self._due, self._rested)
 
     def abandon(self) -> None:
         self._abandoned.set()
@@ -87,9 +95,11 @@ class Saver:
         now = time.monotonic()
         if obstacle is None:
             self._unsettled_since = math.inf
-            if now >= self._due:
-                self._save(seen)
+            if now >= self._due and snapshots.files(seen):
+                self._save(seen, self._send)
             return
+        if now >= self._due and self._is_lone(seen):
+            self._save(seen, self._send_once_replaced)
         self._unsettled_since = min(self._unsettled_since, now)
         if now > max(self._unsettled_since, self._due) + _WORTH_SAYING:
             self._complain(f"{obstacle}. Write a checkpoint under a name in .tmp, then rename it")
@@ -97,23 +107,47 @@ class Saver:
     def before_signal(self, roots: Sequence[int], patience: float) -> None:
         """Give a checkpoint that is being written the time to be finished."""
         give_up = time.monotonic() + patience
+        self.hurry()
         while (found := self._examine(roots))[1] and time.monotonic() < give_up:
             time.sleep(_MOMENT)
-        if not snapshots.being_written(self._directory, found[0], roots):
+        if not self._being_written(found[0], roots):
             self._at_signal = found[0]
-        self.hurry()
 
-    def after_exit(self, status: int, *, orderly: bool) -> None:
-        """`orderly`: the program ended by itself, so it has finished what it was writing."""
+    def after_exit(self, process: Process, *, launcher: bool) -> None:
         seen = self._look()
-        # What has changed since a SIGTERM that it survived is its answer to that.
-        answered = status >= 0 and self._at_signal not in (None, seen)
-        lone = seen == self._at_signal and self._is_lone(seen)
-        if orderly or answered or lone or seen == self._whole:
-            self._save(seen)
+        if snapshots.one_of(process.cut_short, self._directory, seen):
+            whole = False
+        elif process.signalled:
+            whole = bool(snapshots.files(seen)) and self._outlasted_signal(process, seen)
+        else:
+            whole = self._was_finished(process.status.result(), seen, launcher=launcher)
+        if whole or (seen == self._whole and snapshots.files(seen)):
+            self._save(seen, self._send)
         # One that is on its way has to arrive before the next attempt looks for it.
         with self._sending:
             self.abandon()
+
+    def _was_finished(self, status: int, seen: Look, *, launcher: bool) -> bool:
+        """A launcher kills the other ranks when one fails, and a script may outlive its writer."""
+        if status == 0:
+            return True
+        plain = 0 < status < _BY_SIGNAL and not launcher
+        return plain and not snapshots.shrunk(self._whole or self._saved, seen)
+
+    def _outlasted_signal(self, process: Process, seen: Look) -> bool:
+        if self._at_signal is None:
+            return False
+        if seen == self._at_signal:
+            return self._is_lone(seen)
+        status = process.status.result()
+        if process.killed or status == _BY_SIGNAL + signal.SIGKILL:
+            return False
+        # What has changed since is its answer. A handler may end by raising the signal again.
+        lone = status == -signal.SIGTERM and len(snapshots.files(seen)) == 1
+        return process.answered or (lone and snapshots.replaced(self._at_signal, seen))
+
+    def _being_written(self, seen: Look, roots: Sequence[int]) -> str | None:
+        return snapshots.one_of(procfs.being_written(roots), self._directory, seen)
 
     def _look(self) -> Look:
         with self._looking:
@@ -135,7 +169,7 @@ class Saver:
             if not self._is_lone(seen):
                 return seen, "it never stays unchanged for a second"
             time.sleep(_MOMENT)
-        if name := snapshots.being_written(self._directory, seen, roots):
+        if name := self._being_written(seen, roots):
             return seen, f"{name} stays open for writing"
         # One that has just been killed has no file open either.
         if self._look() != seen or not any(map(procfs.memory, roots)):
@@ -143,13 +177,15 @@ class Saver:
         self._whole = seen
         return seen, None
 
-    def _save(self, seen: Look) -> None:
+    def _save(self, seen: Look, send: Callable[[Look], Look]) -> None:
         with self._sending:
-            if seen == self._saved or not snapshots.files(seen) or self._abandoned.is_set():
+            if seen == self._saved or self._abandoned.is_set():
+                return
+            if not (snapshots.files(seen) or snapshots.files(self._saved)):
                 return
             began, written = time.monotonic(), self._changed
             try:
-                self._send(seen)
+                seen = send(seen)
             except _ReplacedError:
                 return
             except AbandonedError:
@@ -162,10 +198,11 @@ class Saver:
             finally:
                 shutil.rmtree(self._workspace.snapshot, ignore_errors=True)
             took = time.monotonic() - began
-            self._saved, self._due = seen, began + max(self._interval, _REST * took)
+            self._saved, self._rested = seen, began + _REST * took
+            self._due, self._unsettled_since = max(began + self._interval, self._rested), math.inf
             self.latest = Save(self.latest.attempt, written - self._began, took)
 
-    def _send(self, seen: Look) -> None:
+    def _send(self, seen: Look) -> Look:
         """From links to the files, so that the program may put others in their place meanwhile.
 
         One that writes over its files needs copies, which take room.
@@ -182,15 +219,38 @@ class Saver:
         taken = snapshots.look(snapshot)
         if snapshots.look(self._directory) != seen:
             raise _ReplacedError
+        return self._upload(seen, taken)
+
+    def _send_once_replaced(self, seen: Look) -> Look:
+        """A lone file that never rests is finished once another has taken its place."""
+        snapshot, (name,) = self._workspace.snapshot, snapshots.files(seen)
+        (snapshot / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(self._directory / name, snapshot / name)
+        except FileNotFoundError:
+            raise _ReplacedError from None
+        time.sleep(_MOMENT)
+        there, taken = snapshots.look(self._directory), snapshots.look(snapshot)
+        if name not in there or there[name].inode == taken[name].inode:
+            raise _ReplacedError
+        return self._upload(seen | {name: taken[name]}, taken)
+
+    def _upload(self, seen: Look, taken: Look) -> Look:
+        snapshot, inherited = self._workspace.snapshot, self._inherited
+        reach = Reach(
+            max(inherited.progress, self._workspace.progress() or 0.0),
+            inherited.seconds + max(self._changed - self._began, 0.001),
+        )
         self._number, self.used = self._number + 1, True
         self._checkpoints.save(
             self._origin,
             self._number,
-            snapshot,
-            {name: each.item for name, each in seen.items()},
+            Snapshot(snapshot, {name: each.item for name, each in seen.items()}, reach),
             lambda: snapshots.look(snapshot) == taken,
             self._abandoned,
         )
+        self._checkpoints.prune(self._origin, self._replaced)
+        return seen
 
     def _complain(self, trouble: str) -> None:
         if self.latest.trouble is None:

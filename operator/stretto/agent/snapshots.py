@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from stretto.agent import procfs
 from stretto.store.checkpoints import Item
 
 # What a program writes under such a name, it means to rename when it is whole.
@@ -30,19 +29,23 @@ def look(directory: Path) -> Look:
         with contextlib.suppress(OSError), os.scandir(directory / parent) as entries:
             for entry in entries:
                 with contextlib.suppress(OSError):
-                    if not entry.name.endswith(_UNFINISHED) and (seen := _see(entry)):
+                    if not entry.name.endswith(_UNFINISHED) and (seen := _see(entry, directory)):
                         found[parent + entry.name] = seen
                         if stat.S_ISDIR(seen.item.mode):
                             unvisited.append(f"{parent}{entry.name}/")
     return found
 
 
-def _see(entry: os.DirEntry[str]) -> Seen | None:
+def _see(entry: os.DirEntry[str], top: Path) -> Seen | None:
     status = entry.stat(follow_symlinks=False)
     if stat.S_ISREG(status.st_mode):
         return Seen(Item(status.st_mode, status.st_size, status.st_mtime_ns), status.st_ino)
     if stat.S_ISLNK(status.st_mode):
-        return Seen(Item(status.st_mode, target=str(Path(entry.path).readlink())))
+        target = str(Path(entry.path).readlink())
+        # The next attempt has the directory in another place.
+        if Path(target).is_relative_to(top):
+            target = os.path.relpath(target, Path(entry.path).parent)
+        return Seen(Item(status.st_mode, target=target))
     return Seen(Item(status.st_mode)) if stat.S_ISDIR(status.st_mode) else None
 
 
@@ -50,14 +53,24 @@ def files(seen: Look) -> list[str]:
     return [name for name, each in seen.items() if stat.S_ISREG(each.item.mode)]
 
 
-def being_written(directory: Path, seen: Look, roots: Iterable[int]) -> str | None:
-    """One of the files that these processes or their descendants have open for writing."""
-    for pid in procfs.with_descendants(roots):
-        with contextlib.suppress(OSError):
-            for link in Path(f"/proc/{pid}/fd").iterdir():
-                with contextlib.suppress(OSError):
-                    name = str(link.readlink()).removeprefix(f"{directory}/")
-                    # The link's own mode tells how the file was opened.
-                    if name in seen and link.lstat().st_mode & stat.S_IWUSR:
-                        return name
-    return None
+def one_of(paths: Iterable[str], directory: Path, seen: Look) -> str | None:
+    """The name of any file that was seen and is among these paths."""
+    names = (path.removeprefix(f"{directory}/") for path in paths)
+    return next((name for name in names if name in seen), None)
+
+
+def shrunk(before: Look, after: Look) -> bool:
+    """Whether a file has been written over, and has not reached its earlier length."""
+    return any(
+        each.inode == before[name].inode and each.item.size < before[name].item.size
+        for name, each in after.items()
+        if name in before
+    )
+
+
+def replaced(before: Look, after: Look) -> bool:
+    """Whether every file that has changed is another file under the same name."""
+    return all(
+        name in before and (after[name] == before[name] or after[name].inode != before[name].inode)
+        for name in files(after)
+    )

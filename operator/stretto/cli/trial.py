@@ -62,6 +62,7 @@ def try_member(
     import asyncio
 
     from stretto.agent import alone
+    from stretto.api import units
     from stretto.cli import stand_ins as here
     from stretto.controller import translation
     from stretto.core.admission import Fit
@@ -81,6 +82,8 @@ def try_member(
     cores = spec.template.cores or max(_cores_here() // threads, 1) * threads
     work = translation.work(spec, "", Fit(slots=1, cores=cores))
     order = Start(AttemptId(member, 0), design.parameters(member), translation.terms(spec))
+    if spec.checkpoint_interval:
+        order = replace(order, checkpoint_interval=units.seconds(spec.checkpoint_interval))
     as_json = output is options.Format.JSON
     echo = _Echo(sys.stderr if as_json else sys.stdout)
     with tempfile.TemporaryDirectory(prefix="stretto-", ignore_cleanup_errors=True) as temporary:

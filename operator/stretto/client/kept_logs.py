@@ -43,6 +43,8 @@ async def read(
 
 def ending(attempt: AttemptRecord) -> str:
     what = {"lost": "was lost with its worker", "cancelled": "was stopped"}
+    if attempt.overtaken:
+        return f"Attempt {attempt.attempt} was overtaken by another, and stopped."
     text = f"Attempt {attempt.attempt} {what.get(attempt.outcome, attempt.outcome)}"
     if failure := attempt.failure:
         text += f": {failure.reason}"

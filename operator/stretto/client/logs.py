@@ -75,20 +75,31 @@ class _Showing:
         await self._show(number)
         if not request.follow or request.record or request.previous or request.attempt is not None:
             return
-        told = False
+        told, shown = False, {number}
         while True:
             last = self._attempts().get(number)
             if not told and isinstance(last, AttemptRecord) and last.outcome != "succeeded":
                 self._notify(kept_logs.ending(last))
                 told = True
-            if later := [each for each in self._attempts() if each > number]:
+            if later := self._still_to_show(shown):
                 number, told = min(later), False
+                shown.add(number)
                 self._notify(f"Attempt {number}:")
                 await self._show(number)
             elif self._over():
                 return
             else:
                 await self._look_again()
+
+    def _still_to_show(self, shown: set[int]) -> list[int]:
+        """An earlier attempt may outlast its rival."""
+        row = self._row
+        counting = {each.attempt for each in (*row.running, row.winner) if each}
+        return [
+            number
+            for number in self._attempts()
+            if number not in shown and (number > min(shown) or number in counting)
+        ]
 
     async def _until_admitted(self) -> None:
         """There are no members to ask about until the operator has read the stage's table."""
@@ -119,8 +130,9 @@ class _Showing:
     def _chosen(self) -> int | None:
         if self._request.attempt is not None:
             return self._request.attempt
-        winner, numbers = self._row.winner, self._attempts()
-        usual = winner.attempt if winner else max(numbers, default=None)
+        row, numbers = self._row, self._attempts()
+        counting = row.winner or next(reversed(row.running), None)
+        usual = counting.attempt if counting else max(numbers, default=None)
         if self._request.previous and usual is not None:
             return max((number for number in numbers if number < usual), default=None)
         return usual
@@ -215,7 +227,7 @@ class _Showing:
 
     def _attempts(self) -> dict[int, Attempt]:
         row = self._row
-        found: dict[int, Attempt] = {row.running.attempt: row.running} if row.running else {}
+        found: dict[int, Attempt] = {each.attempt: each for each in row.running}
         return found | {each.attempt: each for each in row.attempts}
 
     def _over(self) -> bool:

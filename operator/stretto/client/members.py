@@ -111,10 +111,10 @@ def describe(roster: Census, selection: Selection, now: float) -> Iterator[Membe
     parameters = roster.design.parameters
     for row in selection.rows(roster):
         reason, code, message = row.failure or (None, None, None)
-        count = len(row.attempts) + (row.running is not None)
+        count = len(row.attempts) + len(row.running)
         head = row.member, row.state, parameters(row.member), count, reason, code, message
         if row.running and not row.winner:
-            _, worker, pool, start = row.running
+            _, worker, pool, start = row.running[-1]
             yield Member(*head, pool, worker, start, round(max(now - start, 0), 3))
         elif last := row.winner or (row.attempts and row.attempts[-1]):
             seconds = round(last.end - last.start, 3)

@@ -18,12 +18,16 @@ class Remains:
     """A `Census` from attempts' records. Attempts that left none are not in it. Blocks."""
 
     def __init__(self, files: Files, store_path: str) -> None:
+        listed = {path for path, _ in files.list(layout.attempts_directory(store_path))}
         origins = {
             path: found.origin
-            for path, _ in files.list(layout.attempts_directory(store_path))
+            for path in listed
             if (found := layout.parse_attempt_file(store_path, path))
             and found.kind == "record"
             and not found.origin.benchmark
+        }
+        self._unused = {
+            o[:2] for o in origins.values() if layout.unused_path(store_path, o) in listed
         }
         self._attempts: dict[int, list[AttemptRecord]] = defaultdict(list)
         self._parameters: dict[int, dict[str, str]] = {}
@@ -57,10 +61,11 @@ class Remains:
     def _row(self, index: int) -> Row:
         attempts = self._attempts[index]
         if won := [attempt for attempt in attempts if attempt.outcome == "succeeded"]:
-            return Row(index, "succeeded", attempts, None, won[-1], None)
+            used = [each for each in won if (index, each.attempt) not in self._unused]
+            return Row(index, "succeeded", attempts, (), (used or won)[-1], None)
         failure = next((each.failure for each in reversed(attempts) if each.failure), None)
         failed = attempts[-1].outcome == "failed"
-        return Row(index, "failed" if failed else "waiting", attempts, None, None, failure)
+        return Row(index, "failed" if failed else "waiting", attempts, (), None, failure)
 
 
 def _attempt(origin: Origin, record: dict[str, Any]) -> AttemptRecord:

@@ -36,9 +36,9 @@ def credit(stage: Stage, member: int, pool: str) -> float:
 
 
 def note(stage: Stage, attempt: AttemptId, pool: str, seconds: float) -> None:
-    """The store gives out the latest attempt's checkpoint, however far others have come."""
+    """An attempt that has outlived its rival takes over from it, as it does in the store."""
     known = stage.saved.get(attempt.member)
-    if known is None or attempt.attempt >= known.attempt:
+    if known is None or attempt.attempt >= known.attempt or seconds > known.seconds:
         stage.saved[attempt.member] = Saved(attempt.attempt, pool, seconds)
     stage.seen_saving = True
 

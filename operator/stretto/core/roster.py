@@ -37,7 +37,8 @@ class Row(NamedTuple):
     state: Word
     # Those that have ended, in order. Benchmarks are not among them.
     attempts: Sequence[AttemptRecord]
-    running: Running | None
+    # Two while it has a rival, the earlier first.
+    running: Sequence[Running]
     # The attempt whose outputs are published.
     winner: AttemptRecord | None
     # The last failure of a member that has not succeeded.
@@ -62,12 +63,12 @@ class Roster:
         stage = Stage(resource, resource.metadata.uid, self.design, {}, stored.head["time"])
         recovery.restore(stage, stored, records, stored.head["time"])
         self._members = stage.members
-        self._running = {
-            key.member: Running(key.attempt, worker.name, worker.pool, attempt.start)
-            for worker in stage.workers.values()
-            for key, attempt in worker.running.items()
-            if not key.benchmark
-        }
+        self._running: dict[int, list[Running]] = defaultdict(list)
+        for worker in stage.workers.values():
+            for key, attempt in worker.running.items():
+                if not key.benchmark:
+                    running = Running(key.attempt, worker.name, worker.pool, attempt.start)
+                    self._running[key.member].append(running)
 
     def rows(self) -> Iterator[Row]:
         return map(self._row, self._members.chosen.tolist())
@@ -82,6 +83,6 @@ class Roster:
         if state == "succeeded":
             if (winner := attempts[-1]).outcome != "succeeded":
                 winner = next(each for each in reversed(attempts) if each.outcome == "succeeded")
-            return Row(index, state, attempts, None, winner, None)
-        running, failure = self._running.get(index), self._failures.get(index)
+            return Row(index, state, attempts, (), winner, None)
+        running, failure = sorted(self._running.get(index, ())), self._failures.get(index)
         return Row(index, state, attempts, running, None, failure)

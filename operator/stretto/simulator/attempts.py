@@ -24,11 +24,11 @@ class _Run(NamedTuple):
 class Attempts:
     def __init__(self) -> None:
         self._running: dict[Key, dict[AttemptId, _Run]] = defaultdict(dict)
-        self._saved: dict[tuple[str, int], tuple[int, float]] = {}
+        self._saved: dict[tuple[str, int], float] = {}
 
     def saved(self, stage: str, attempt: AttemptId) -> float:
         """The work that it finds done."""
-        return 0.0 if attempt.benchmark else self._saved.get((stage, attempt.member), (0, 0.0))[1]
+        return 0.0 if attempt.benchmark else self._saved.get((stage, attempt.member), 0.0)
 
     def start(
         self, stage: str, end: AttemptEnded, work: float, interval: float | None
@@ -80,6 +80,5 @@ class Attempts:
         return [AttemptSaved(end.time - end.seconds + at, end.stage, end.worker, end.attempt, at)]
 
     def _keep(self, run: _Run, at: float) -> None:
-        number = run.end.attempt.attempt
-        if number >= self._saved.get(run.member, (0, 0.0))[0]:
-            self._saved[run.member] = number, run.done + run.work * at / run.end.seconds
+        done = run.done + run.work * at / run.end.seconds
+        self._saved[run.member] = max(self._saved.get(run.member, 0.0), done)

@@ -54,6 +54,11 @@ def record_path(store_path: str, origin: Origin) -> str:
     return f"{attempts_directory(store_path, origin.member)}/{_name(origin)}.json"
 
 
+def unused_path(store_path: str, origin: Origin) -> str:
+    """An empty file, for an attempt that succeeded after another had."""
+    return f"{attempts_directory(store_path, origin.member)}/{_name(origin)}.unused"
+
+
 def kept_directory(store_path: str, origin: Origin) -> str:
     return f"{attempts_directory(store_path, origin.member)}/{_name(origin)}.kept"
 

@@ -81,7 +81,10 @@ class S3Store:
 
     def discard(self, origin: Origin) -> None:
         self.open()
-        self._files.remove(layout.staged_in_bucket(self._store_path, origin))
+        staged = layout.staged_in_bucket(self._store_path, origin)
+        if list(self._files.below(staged)):
+            self._files.write(layout.unused_path(self._store_path, origin), [b""], 0)
+            self._files.remove(staged)
 
     def record(
         self,

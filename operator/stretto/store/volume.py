@@ -70,7 +70,11 @@ class VolumeStore:
 
     def discard(self, origin: Origin) -> None:
         with self._in_use():
-            self._remove(self._staging(origin))
+            if (staged := self._staging(origin)).exists():
+                unused = self._mount / layout.unused_path(self._store_path, origin)
+                unused.parent.mkdir(exist_ok=True)
+                unused.touch()
+                self._remove(staged)
 
     def record(
         self,

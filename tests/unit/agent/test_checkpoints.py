@@ -1,10 +1,11 @@
 """What a member saves reaches its next attempt, whole or not at all."""
 
 import json
+import shlex
 
 import pytest
 
-from stretto.dispatch.protocol import AttemptId, Cancel, Ended, Progress, Start
+from stretto.dispatch.protocol import AttemptId, Cancel, Ended, Progress, Start, Terms
 from tests.unit.dispatch.loopback import until
 
 FIRST = AttemptId(0, 0)
@@ -13,6 +14,8 @@ PREAMBLE = """cd "$STRETTO_CHECKPOINT"
 [ "$STRETTO_ATTEMPT" = 0 ] || { (grep -r '' . | sort; echo end) > "$HERE/found"; exit; }
 """
 READY = 'echo > "$HERE/ready"'
+AWAIT_GO = 'until [ -e "$HERE/go" ]; do sleep 0.02; done'
+AWAIT_READY = 'until [ -e "$HERE/ready" ]; do sleep 0.02; done'
 FOR_EVER = "while :; do sleep 0.05; done"
 
 
@@ -78,8 +81,7 @@ async def test_a_lone_file_is_saved_however_often_it_changes(rig):
 
 @pytest.mark.parametrize("end", ["SIGTERM", "SIGKILL"])
 async def test_a_checkpoint_that_is_being_written_is_never_taken(rig, end):
-    wait = 'until [ -e "$HERE/go" ]; do sleep 0.02; done'
-    await begin(rig, f"echo old > a; {wait}; exec 3> a; echo half >&3; {READY}; {FOR_EVER}")
+    await begin(rig, f"echo old > a; {AWAIT_GO}; exec 3> a; echo half >&3; {READY}; {FOR_EVER}")
     await saved(rig)
     (rig.directory / "go").touch()
     await rig.written("ready")
@@ -87,6 +89,83 @@ async def test_a_checkpoint_that_is_being_written_is_never_taken(rig, end):
     await rig.take("w", Ended)
 
     assert await found_by_next(rig) == ["a:old"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"trap 'exit 0' TERM; exec 3> a; printf h >&3; {READY}; {FOR_EVER}",
+        f"trap 'exit 1' TERM; exec 3> a; printf h >&3; {READY}; {FOR_EVER}",
+    ],
+)
+async def test_an_exit_on_sigterm_does_not_make_half_a_checkpoint_whole(rig, script):
+    await begin(rig, f"echo old > a; {AWAIT_GO}; {script}")
+    await saved(rig)
+    (rig.directory / "go").touch()
+    await rig.written("ready")
+    rig.send("w", Cancel(FIRST, within=1.5))
+    await rig.take("w", Ended)
+
+    assert await found_by_next(rig) == ["a:old"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"(exec 3> a; echo a longer half >&3; {READY}; {FOR_EVER}) & {AWAIT_READY}; exit 1",
+        "sh -c 'exec 3> a; printf h >&3; kill -9 $$'; exit 1",
+    ],
+)
+async def test_a_script_that_outlives_or_abandons_its_writer_leaves_the_one_before(rig, script):
+    await begin(rig, f"echo old > a; {AWAIT_GO}; {script}")
+    await saved(rig)
+    (rig.directory / "go").touch()
+    assert (await rig.take("w", Ended)).outcome == "failed"
+    assert await found_by_next(rig) == ["a:old"]
+
+
+async def test_a_program_behind_a_shell_has_its_notice_too(rig):
+    program = f"trap 'sleep 0.3; echo a > a; echo b > b; exit' TERM; {READY}; {FOR_EVER}"
+    await begin(rig, f"sh -c {shlex.quote(program)}; echo after", 600)
+    await rig.written("ready")
+    rig.send("w", Cancel(FIRST, within=20))
+    await rig.take("w", Ended)
+    assert await found_by_next(rig) == ["a:a", "b:b"]
+
+
+async def test_a_handler_may_end_by_raising_the_signal_again(rig):
+    handler = "echo new > a.tmp; mv a.tmp a; trap - TERM; kill $$"
+    await begin(rig, f"echo old > a; trap '{handler}' TERM; {READY}; {FOR_EVER}", 600)
+    await rig.written("ready")
+    rig.send("w", Cancel(FIRST, within=20))
+    await rig.take("w", Ended)
+    assert await found_by_next(rig) == ["a:new"]
+
+
+async def test_what_a_member_writes_at_its_timeout_is_saved(rig):
+    rig.define(f"{PREAMBLE}trap 'echo a > a; exit 1' TERM; {FOR_EVER}")
+    await rig.join()
+    rig.send("w", Start(FIRST, terms=Terms(timeout=1)))
+    assert (await rig.take("w", Ended)).failure.reason == "Timeout"
+    assert await found_by_next(rig) == ["a:a"]
+
+
+async def test_a_file_that_is_replaced_without_a_pause_is_saved(rig):
+    await begin(rig, "i=0; while :; do i=$((i + 1)); echo $i > s.tmp; mv s.tmp s; done")
+    await saved(rig)
+    rig.send("w", Cancel(FIRST, within=0))
+    await rig.take("w", Ended)
+
+    [line] = await found_by_next(rig)
+    assert int(line.removeprefix("s:")) > 1
+
+
+async def test_a_checkpoint_that_a_member_deletes_before_it_fails_stays_away(rig):
+    await begin(rig, f"echo bad > a; {AWAIT_GO}; rm a; exit 1")
+    await saved(rig)
+    (rig.directory / "go").touch()
+    await rig.take("w", Ended)
+    assert await found_by_next(rig) == []
 
 
 async def test_files_that_are_written_in_turn_are_saved_together(rig):

@@ -9,6 +9,7 @@ from stretto.core.roster import Roster
 from stretto.parameters.table import Table
 from tests.unit.core import builders
 from tests.unit.core.script import CRASH, DEAR, Script, cluster, on_prem
+from tests.unit.core.test_stragglers import doubled
 
 LARGEST_OBJECT = 2**20
 
@@ -25,8 +26,13 @@ def test_the_ledger_tells_each_members_state_failure_and_summary():
     rows = list(found.rows())
     assert [row.state for row in rows] == ["succeeded", "failed", "running", "waiting"]
     assert (rows[0].winner.summary, rows[1].failure) == ('{"oil":5}', CRASH)
-    assert rows[2].running.worker == "free-0"
+    assert rows[2].running[0].worker == "free-0"
     assert (found.design.parameters(3), found.member(4)) == ({"k": "4"}, None)
+
+
+def test_a_member_with_a_rival_has_both_attempts_running():
+    running = roster(doubled().write()).member(0).running
+    assert [(each.attempt, each.worker) for each in running] == [(0, "free-0"), (1, "free-1")]
 
 
 def test_large_summaries_fit_their_objects_and_then_are_left_to_the_store():

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from stretto.client.remains import Remains
 from stretto.store import layout
 from stretto.store.interface import FormatError, Origin, StoreError
 from stretto.store.layout import FORMAT, AttemptFile
@@ -31,6 +32,20 @@ def test_a_published_member_is_never_replaced(backend, stage, files):
     assert all(backend.connect().publish(origin) for origin in (FIRST, FIRST, SECOND))
     assert backend.outputs(7) == files
     assert backend.under("staged") == {}
+
+
+@pytest.mark.parametrize(("winner", "loser"), [(FIRST, SECOND), (SECOND, FIRST)])
+def test_the_store_alone_tells_which_of_two_successes_counts(backend, stage, winner, loser):
+    store, time = backend.connect(), "2026-01-01T00:00:00Z"
+    record = {"parameters": {}, "pool": "p", "startTime": time, "endTime": time}
+    for origin in (winner, loser):
+        stage(origin, {"out": b""})
+        store.record(origin, record | {"outcome": "succeeded"}, b"")
+    store.publish(winner)
+    for origin in (winner, loser):
+        store.discard(origin)
+
+    assert Remains(backend.location.files(), STAGE).member(7).winner.attempt == winner.attempt
 
 
 def test_workers_may_race_to_publish_the_winner(backend, stage):
