@@ -913,7 +913,7 @@ spec:
                       type: integer
                     reason:
                       description: '`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory`,
-                        `OutOfDisk`, `Timeout` or `StoreError`.'
+                        `OutOfDisk`, `Timeout`, `StoreError` or `WorkerCrashed`.'
                       type: string
                     exitCode:
                       type: integer

@@ -27,7 +27,7 @@ class MemberFailure(Model):
     """The member's index."""
     reason: str
     """`ExitCode`, `MissingOutput`, `CannotStart`, `BadInput`, `OutOfMemory`, `OutOfDisk`,
-    `Timeout` or `StoreError`."""
+    `Timeout`, `StoreError` or `WorkerCrashed`."""
     exit_code: int | None = None
     """The command's exit code."""
     message: str = ""

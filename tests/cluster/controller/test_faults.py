@@ -26,6 +26,15 @@ fail_once(planner, "plan", lambda snapshot: len(snapshot.waiting) == 3)
 fail_once(attempts, "end", lambda stage, *_: stage.members.total == 3)
 main()
 """
+# This one strikes a stage of three members whenever an attempt ends.
+CURSED = """
+from stretto.cli.main import main
+from stretto.core import attempts
+
+sound = attempts.end
+attempts.end = lambda stage, *a, **k: 1 / 0 if stage.members.total == 3 else sound(stage, *a, **k)
+main()
+"""
 
 
 @pytest.fixture
@@ -97,3 +106,20 @@ def test_a_bug_in_planning_or_in_the_core_is_told_and_loses_nothing(user):
     assert user.starts() == dict.fromkeys(range(3), 1)
     assert "ZeroDivisionError('plan')" in user.event("PlanningFailed")["message"]
     assert "ZeroDivisionError('end')" in user.event("InternalError")["message"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("operator", [("-c", CURSED)], indirect=True, ids=["cursed"])
+def test_a_stage_that_hits_a_bug_every_time_takes_nothing_from_the_others(user, kubectl):
+    pool = user.pool(workers=2)
+    user.stage("gate", count=2, maxRunning=1)
+    user.stage(count=3, name="cursed", template={"command": ["touch", "out"]}, maxRunning=1)
+
+    assert user.condition("Stalled", "cursed")["reason"] == "InternalError"
+    user.open_gate()
+    assert user.outputs(user.status("Complete")) == indexes(range(2))
+
+    kubectl.run("delete", "stage", "cursed")
+    kubectl.wait("pool", pool, lambda pool: pool["status"]["workers"] == 0)
+    user.stage(count=2, name="later", template={"command": ["sleep", "600"]})
+    user.running(2, "later")
