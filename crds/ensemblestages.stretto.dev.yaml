@@ -281,6 +281,12 @@ spec:
                     pattern: ^ *[0-9]{1,7} *(- *[0-9]{1,7} *)?(, *[0-9]{1,7} *(- *[0-9]{1,7} *)?)*$
                     type: string
                     description: Members without which there is no quorum. They start first.
+                  min:
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                    description: 'If the deadline and the budget do not allow for all members, as many
+                      run as they do allow for, drawn at random, and at least this many. Absent: all run.'
                 type: object
                 x-kubernetes-validations:
                 - message: must have at most one of grid, list, table
@@ -385,6 +391,10 @@ spec:
                           type: string
                         maxItems: 256
                         type: array
+                      spanWorkers:
+                        type: boolean
+                        description: If true, a member with more cores than a worker has runs over several
+                          workers of a pool.
                     type: object
                     description: If present, even as `{}`, the command runs as ranks under the image's
                       `mpiexec`.
@@ -776,6 +786,57 @@ spec:
                 type: object
                 description: 'Allows short runs that measure pools and members. Absent: the first members
                   do that.'
+              tuning:
+                properties:
+                  options:
+                    additionalProperties:
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                    maxProperties: 32
+                    minProperties: 1
+                    type: object
+                    description: Parameters whose values change how fast a member runs, and not its result.
+                      Every combination is a candidate. The values can change, but not the names.
+                  cores:
+                    items:
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    description: Core counts for a member, in place of `template.cores`. With `mpi` they
+                      set the ranks.
+                  tolerance:
+                    default: 0.0001
+                    description: By what share a number in a candidate's summary may differ from the others'.
+                    minimum: 0
+                    type: number
+                  compare:
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    description: 'The keys of the summary that must agree, if some, such as timings, need
+                      not. Absent: all.'
+                  reuse:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                    description: An earlier stage of this namespace, whose choice stands until runtimes
+                      drift from its.
+                type: object
+                x-kubernetes-validations:
+                - message: must have options or cores to choose from
+                  rule: '(has(dyn(self).options) ? 1 : 0) + (has(dyn(self).cores) ? 1 : 0) > 0'
+                description: Options and core counts for Stretto to choose among, for each pool, by racing
+                  them.
               quorum:
                 maxLength: 12
                 x-kubernetes-int-or-string: true
@@ -856,6 +917,10 @@ spec:
                 oldSelf.outputs)
             - message: store defines the members' results, so it cannot change. Create a new stage.
               rule: has(self.store) == has(oldSelf.store) && (!has(self.store) || self.store == oldSelf.store)
+            - message: the template is written for these tuning options, so only their values can change
+              rule: 'has(oldSelf.tuning) && has(dyn(oldSelf).tuning.options) ? has(self.tuning) && has(dyn(self).tuning.options)
+                && size(dyn(self).tuning.options) == size(dyn(oldSelf).tuning.options) && dyn(oldSelf).tuning.options.all(k,
+                k in dyn(self).tuning.options) : !(has(self.tuning) && has(dyn(self).tuning.options))'
             description: What to run, by when, at most at what price.
           status:
             properties:
@@ -892,6 +957,10 @@ spec:
                   failed:
                     description: Members that have used up their retries.
                     type: integer
+                  skipped:
+                    type: integer
+                    description: 'Under `members.min`: those for which there is no time or money, as things
+                      stand.'
                 required:
                 - total
                 - waiting
@@ -992,6 +1061,82 @@ spec:
                   - cost
                   type: object
                 type: array
+              tuning:
+                items:
+                  properties:
+                    pool:
+                      description: The WorkerPool.
+                      type: string
+                    state:
+                      description: '`Reused`: the choice is that of an earlier stage or cycle.'
+                      enum:
+                      - Searching
+                      - Settled
+                      - Reused
+                      type: string
+                    goal:
+                      description: What the choice is for.
+                      enum:
+                      - Throughput
+                      - Speed
+                      type: string
+                    tried:
+                      description: How many candidates were tried here.
+                      type: integer
+                    trialSeconds:
+                      description: The worker time that this took.
+                      type: number
+                    candidates:
+                      description: The chosen one and then the best others, as many as there is room for.
+                      items:
+                        properties:
+                          options:
+                            additionalProperties:
+                              type: string
+                            description: Its options' values.
+                            type: object
+                          cores:
+                            description: Its cores.
+                            type: integer
+                          workers:
+                            type: integer
+                            description: The workers that it spans, if more than one.
+                          verdict:
+                            description: '`Chosen`; `Sound`: it could be; `Unchecked`: no other has borne
+                              its summary out yet; `Slow`: it was stopped for that; `Failed`; or `Differs`,
+                              in its summary.'
+                            enum:
+                            - Chosen
+                            - Sound
+                            - Unchecked
+                            - Slow
+                            - Failed
+                            - Differs
+                            type: string
+                          trials:
+                            description: How often it was tried on this pool.
+                            type: integer
+                          relativeTime:
+                            type: number
+                            description: Its estimated time for a member, over the chosen one's.
+                          message:
+                            type: string
+                            description: Why it failed, or where it differs.
+                        required:
+                        - cores
+                        - verdict
+                        - trials
+                        type: object
+                      type: array
+                  required:
+                  - pool
+                  - state
+                  - goal
+                  - tried
+                  - trialSeconds
+                  type: object
+                type: array
+                description: What was tried on each pool, how it did, and what was chosen.
               conditions:
                 description: '`Complete`, `Failed`, `DeadlineAtRisk`, `DeadlineMet`, `BudgetExhausted`,
                   `Reconciling` and `Stalled`.'

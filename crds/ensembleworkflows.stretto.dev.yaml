@@ -371,6 +371,10 @@ spec:
                         failed:
                           description: Members that have used up their retries.
                           type: integer
+                        skipped:
+                          type: integer
+                          description: 'Under `members.min`: those for which there is no time or money,
+                            as things stand.'
                       required:
                       - total
                       - waiting

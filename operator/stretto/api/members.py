@@ -207,6 +207,10 @@ class Members(Model):
     required: Ranges | None = None
     """Members without which there is no quorum. They start first."""
 
+    min: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)
+    """If the deadline and the budget do not allow for all members, as many run as they do allow
+    for, drawn at random, and at least this many. Absent: all run."""
+
     @property
     def rows(self) -> int | None:
         """None for a table, which has to be read."""

@@ -18,7 +18,9 @@ from stretto.api.base import (
 )
 from stretto.api.selectors import LabelSelector
 from stretto.api.signals import Signals, SignalStatus
+from stretto.api.tuning import RememberedTuning
 
+_LABEL: Final = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$"
 _PRICE_HELP: Final = (
     "signals.price needs a price.perWorkerHour above 0, to fall back on when it cannot be read"
 )
@@ -96,6 +98,8 @@ class WorkerPoolSpec(Model):
     """A grant of core-hours that runs out."""
     namespace_selector: LabelSelector | None = None
     """The namespaces whose stages may use the pool, by their labels. Absent: all."""
+    topology_key: str | None = Field(default=None, max_length=317, pattern=_LABEL)
+    """A node label, such as the zone's, of which the workers of one member have the same value."""
     signals: Signals | None = None
     """PromQL queries, each of which gives one number. Plans follow them as they change."""
 
@@ -145,6 +149,8 @@ class WorkerPoolStatus(Model):
     """How often recent workers were lost."""
     runtimes: list[ProgramRuntime] = Field(default=[])
     """How long members of the most recent programs took here."""
+    tunings: list[RememberedTuning] | None = None
+    """What the most recent stages with `tuning` found here."""
     agent_image: str | None = None
     """The operator's image, with which the `stretto` command reaches a store."""
     signals: list[SignalStatus] = Field(default=[])

@@ -11,11 +11,20 @@ from stretto.api.files import Input, Store, WorkPath
 from stretto.api.members import Members
 from stretto.api.status import EnsembleStageStatus
 from stretto.api.template import Command, Template
+from stretto.api.tuning import Tuning
 
 MAX_POOLS: Final = 100
 
 _DEADLINE_HELP = "must be a duration like 2h or 1h30m, or a time like 2027-01-05T12:00:00Z"
 _QUORUM_HELP = "must be a number of members, or a share like 90%"
+_HAS_OPTIONS = "has({0}.tuning) && has(dyn({0}).tuning.options)"
+_OPTION_NAMES = (
+    f"{_HAS_OPTIONS.format('oldSelf')} ? {_HAS_OPTIONS.format('self')} "
+    "&& size(dyn(self).tuning.options) == size(dyn(oldSelf).tuning.options) "
+    "&& dyn(oldSelf).tuning.options.all(k, k in dyn(self).tuning.options) "
+    f": !({_HAS_OPTIONS.format('self')})",
+    "the template is written for these tuning options, so only their values can change",
+)
 _SHARE = "^(100([.]0+)?|[0-9]{1,2}([.][0-9]+)?)%$"
 
 
@@ -84,7 +93,7 @@ class Benchmark(Model):
 
 class EnsembleStageSpec(Model):
     model_config = ConfigDict(
-        json_schema_extra=rules(*fixed("members", "inputs", "outputs", "store"))
+        json_schema_extra=rules(*fixed("members", "inputs", "outputs", "store"), _OPTION_NAMES)
     )
 
     members: Members
@@ -121,6 +130,8 @@ class EnsembleStageSpec(Model):
     """The WorkerPools to choose from, in any order. Absent: all."""
     benchmark: Benchmark | None = None
     """Allows short runs that measure pools and members. Absent: the first members do that."""
+    tuning: Tuning | None = None
+    """Options and core counts for Stretto to choose among, for each pool, by racing them."""
     quorum: Quorum | None = None
     """How many members must succeed for the stage to succeed: a count, or a share like `90%`.
     Absent: all."""

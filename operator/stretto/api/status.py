@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from stretto.api.base import Condition, Model, Time
+from stretto.api.tuning import PoolTuning
 
 Phase = Literal["Pending", "Benchmarking", "Running", "Suspended", "Succeeded", "Failed"]
 
@@ -20,6 +21,8 @@ class MemberCounts(Model):
     """Members whose outputs are published."""
     failed: int
     """Members that have used up their retries."""
+    skipped: int | None = None
+    """Under `members.min`: those for which there is no time or money, as things stand."""
 
 
 class MemberFailure(Model):
@@ -83,6 +86,8 @@ class EnsembleStageStatus(Model):
     """The cost so far."""
     pools: list[PoolUse] = Field(default=[])
     """What each pool has done and cost."""
+    tuning: list[PoolTuning] | None = None
+    """What was tried on each pool, how it did, and what was chosen."""
     conditions: list[Condition] = Field(
         default=[],
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},

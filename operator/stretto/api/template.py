@@ -17,6 +17,8 @@ class Mpi(Model):
     """Threads of each rank. A member has `cores` / `threadsPerRank` ranks."""
     args: list[str] = Field(default=[], max_length=256)
     """More arguments for `mpiexec`."""
+    span_workers: bool | None = None
+    """If true, a member with more cores than a worker has runs over several workers of a pool."""
 
 
 class Identity(Model):
@@ -103,6 +105,10 @@ class Template(Model):
     """If present, even as `{}`, the command runs as ranks under the image's `mpiexec`."""
     pod_template: PodTemplate | None = None
     """What the worker pods need besides. The pool decides their nodes and size."""
+
+    @property
+    def spans(self) -> bool:
+        return bool(self.mpi and self.mpi.span_workers)
 
     @model_validator(mode="after")
     def _whole_ranks(self) -> Self:

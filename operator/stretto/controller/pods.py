@@ -121,7 +121,7 @@ def worker_pod(
     devices = {name: str(count) for name, count in pool.spec.worker.resources.items()}
     if template.disk is not None:
         # The worker keeps one copy of the inputs besides each member's.
-        copies = admission.fit(template, pool.spec).slots + bool(spec.inputs)
+        copies = admission.loosest(spec, pool.spec).slots + bool(spec.inputs)
         room = int(units.quantity(template.disk)) * copies
         requests = requests | {"ephemeral-storage": str(room)}
     main = {

@@ -1,6 +1,7 @@
 """Whether a stage's members fit the pools: the checks that a schema cannot make."""
 
 import difflib
+import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ class Fit(NamedTuple):
 
     slots: int
     cores: int
+    width: int = 1
+    """The workers that each takes."""
 
 
 class Problem(NamedTuple):
@@ -28,17 +31,32 @@ class Problem(NamedTuple):
     message: str
 
 
-def fit(template: Template, pool: WorkerPoolSpec) -> Fit:
+def fit(template: Template, pool: WorkerPoolSpec, cores: int | None = None) -> Fit:
     cpu = max(int(units.quantity(pool.worker.cpu)), 1)
     threads = template.mpi.threads_per_rank if template.mpi else 1
-    cores = template.cores or max(cpu // threads, 1) * threads
-    slots = cpu // cores
+    cores = cores or template.cores or max(cpu // threads, 1) * threads
+    slots, width = cpu // cores, 1
+    if template.spans and not slots and cpu >= threads:
+        width = math.ceil(cores / (cpu // threads * threads))
+        slots = int(width <= pool.max_workers)
     if template.memory is not None:
-        room = units.quantity(pool.worker.memory) // units.quantity(template.memory)
+        room = width * units.quantity(pool.worker.memory) // units.quantity(template.memory)
         slots = min(slots, int(room))
     for name, count in template.resources.items():
-        slots = min(slots, pool.worker.resources.get(name, 0) // count)
-    return Fit(slots, cores)
+        slots = min(slots, width * pool.worker.resources.get(name, 0) // count)
+    return Fit(slots, cores, width)
+
+
+def fits(spec: EnsembleStageSpec, pool: WorkerPoolSpec) -> list[Fit]:
+    """For each of the core counts that a member may have on this pool, the fewest first."""
+    counts: list[int | None] = [*sorted(set((spec.tuning and spec.tuning.cores) or ()))]
+    found = (fit(spec.template, pool, cores) for cores in counts or [None])
+    return [each for each in found if each.slots]
+
+
+def loosest(spec: EnsembleStageSpec, pool: WorkerPoolSpec) -> Fit:
+    """That with the most slots, and with none if no member fits."""
+    return next(iter(fits(spec, pool)), Fit(0, 1))
 
 
 def problems(
@@ -54,8 +72,11 @@ def problems(
         if name not in pools
     ]
     chosen = {name: pools[name] for name in spec.pools or pools if name in pools}
-    if chosen and not any(fit(spec.template, pool).slots for pool in chosen.values()):
-        found.append(Problem(("spec", "template"), "MemberTooLarge", _too_large(spec, chosen)))
+    tuned = spec.tuning and spec.tuning.cores
+    for index, cores in enumerate(tuned or [spec.template.cores]):
+        if chosen and not any(fit(spec.template, pool, cores).slots for pool in chosen.values()):
+            path = ("spec", "tuning", "cores", index) if tuned else ("spec", "template")
+            found.append(Problem(path, "MemberTooLarge", _too_large(spec, cores, chosen)))
     return found
 
 
@@ -68,9 +89,11 @@ def _unknown(name: str, known: list[str]) -> str:
     return f"{problem} Ask an administrator to create it."
 
 
-def _too_large(spec: EnsembleStageSpec, pools: Mapping[str, WorkerPoolSpec]) -> str:
+def _too_large(
+    spec: EnsembleStageSpec, cores: int | None, pools: Mapping[str, WorkerPoolSpec]
+) -> str:
     template = spec.template
-    cores = template.cores or (template.mpi.threads_per_rank if template.mpi else None)
+    cores = cores or (template.mpi.threads_per_rank if template.mpi else None)
     needs = [f"{cores} cores"] * bool(cores) + [f"{template.memory} of memory"] * bool(
         template.memory
     )
@@ -81,9 +104,11 @@ def _too_large(spec: EnsembleStageSpec, pools: Mapping[str, WorkerPoolSpec]) -> 
         + "".join(
             f" and {pool.worker.resources.get(each, 0)} {each}" for each in template.resources
         )
+        + f", in at most {pool.max_workers} workers" * template.spans
         for name, pool in largest
     )
+    way = ", or set mpi.spanWorkers" * bool(template.mpi and not template.spans)
     return (
-        f"A member needs {' and '.join(needs)}, and no worker has that much: {sizes}. "
-        "Ask for less, or use a pool with larger workers."
+        f"A member needs {' and '.join(needs)}, and no {'pool' if template.spans else 'worker'} has "
+        f"that much: {sizes}. Ask for less, or use a pool with larger workers{way}."
     )

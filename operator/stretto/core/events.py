@@ -16,6 +16,17 @@ from stretto.parameters.table import Table
 Outcome = Literal["succeeded", "failed", "cancelled", "lost"]
 
 
+class Choice(NamedTuple):
+    """A candidate of `tuning`: the options by their sorted names, and a member's cores."""
+
+    options: tuple[tuple[str, str], ...]
+    cores: int
+
+    def __str__(self) -> str:
+        cores = f"{self.cores} core{'s' * (self.cores > 1)}"
+        return ", ".join([*(f"{name}={value[:40]}" for name, value in self.options), cores])
+
+
 class AttemptId(NamedTuple):
     member: int
     attempt: int

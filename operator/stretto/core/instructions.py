@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stretto.api.members import TableSource
-from stretto.core.events import AttemptId
+from stretto.core.events import AttemptId, Choice
 from stretto.core.planning.snapshot import Snapshot
 
 
@@ -41,6 +41,11 @@ class StartAttempt(Instruction):
     worker: str
     attempt: AttemptId
     checkpoint_interval: float = field(default=600.0, compare=False)
+    choice: Choice | None = None
+    fraction: float | None = None
+    """For a trial: the share of the member that it runs."""
+    mates: tuple[str, ...] = ()
+    """The other workers on which its ranks run. They are connected, and run nothing else."""
 
 
 @dataclass(frozen=True, slots=True)

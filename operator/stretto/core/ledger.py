@@ -54,6 +54,7 @@ _TAGS = {kind: tag for tag, kind in _KINDS.items()}
 _WORKER_FIELDS = (
     *("name", "pool", "cpu", "slots", "cores", "lifetime"),
     *("requested", "granted", "placed", "ready", "released", "pod", "since", "created"),
+    "gang",
 )
 
 

@@ -58,6 +58,8 @@ class Worker:
     # In a workflow: when it came to the step that has it, and what it had cost by then.
     since: float | None = None
     carried: float = 0.0
+    # In a stage whose members may span workers: only those with the same number work together.
+    gang: int | None = None
     # The rest is not in the ledger.
     assigned: bool = True
     lease: Lease = field(default_factory=Lease)

@@ -238,6 +238,12 @@ spec:
                     type: array
                 type: object
                 description: 'The namespaces whose stages may use the pool, by their labels. Absent: all.'
+              topologyKey:
+                maxLength: 317
+                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
+                type: string
+                description: A node label, such as the zone's, of which the workers of one member have
+                  the same value.
               signals:
                 properties:
                   price:
@@ -350,6 +356,30 @@ spec:
                   - lastSeen
                   type: object
                 type: array
+              tunings:
+                items:
+                  properties:
+                    key:
+                      description: A hash of the namespace, and of the stage's name or the workflow's
+                        step.
+                      type: string
+                    times:
+                      additionalProperties:
+                        type: number
+                      description: 'By a hash of each of the best candidates: its time for a member, in
+                        seconds.'
+                      type: object
+                    lastSeen:
+                      description: When they were measured.
+                      format: date-time
+                      type: string
+                  required:
+                  - key
+                  - times
+                  - lastSeen
+                  type: object
+                type: array
+                description: What the most recent stages with `tuning` found here.
               agentImage:
                 type: string
                 description: The operator's image, with which the `stretto` command reaches a store.
