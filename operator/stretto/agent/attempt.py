@@ -48,9 +48,11 @@ class Attempt:
         self.store_trouble: str | None = None
         """Why it is waiting for the store."""
         self._context = context
-        self._terms = order.terms
+        self._order = order
+        self._work = launch.tuned(context.work, order)
         self._slot = slot
-        self._filling = Filling(identity.member, order.parameters, context.work.cycle)
+        parameters = order.parameters | order.options
+        self._filling = Filling(identity.member, parameters, context.work.cycle)
         self._limits = Limits(context, order.terms, workspace, self._signal)
         self._origin = Origin(identity.member, identity.attempt, context.worker, identity.benchmark)
         self._began, self._start_time = time.monotonic(), datetime.now(UTC)
@@ -111,10 +113,10 @@ class Attempt:
     async def run(self) -> Ended:
         context, identity, error = self._context, self.identity, None
         try:
-            commands = launch.commands(context.work, identity, self._filling)
+            commands = launch.commands(self._work, identity, self._filling)
             self._command = commands.main.line
             variables = launch.environment(
-                context.inherited, context.work, identity, self.workspace, self._filling, self._slot
+                context.inherited, self._work, identity, self.workspace, self._filling, self._slot
             )
             variables["STRETTO_CHECKPOINT_INTERVAL"] = f"{max(self._interval, 1):.0f}"
             patterns = [self._filling.pattern(each, "outputs") for each in context.work.outputs]
@@ -131,9 +133,9 @@ class Attempt:
 
     def record(self, ended: Ended) -> dict[str, object]:
         """The environment is not in it, as that may hold secrets."""
-        work = self._context.work
+        work, order = self._work, self._order
         record = self._origin._asdict() | {
-            "parameters": self._filling.parameters,
+            "parameters": order.parameters,
             "seed": launch.member_seed(work.seed, self.identity.member),
             "image": work.image,
             "command": self._command,
@@ -147,6 +149,8 @@ class Attempt:
             "outcome": ended.outcome,
             "exitCode": self._exit_code,
         }
+        if order.options or order.cores:
+            record["tuning"] = {"options": order.options, "cores": work.cores}
         if self._saver and self._saver.resumed_from:
             record["resumedFrom"] = self._saver.resumed_from
         if (save := self.save) and save.trouble:
@@ -300,7 +304,7 @@ class Attempt:
 
     def _kept(self) -> dict[str, Path]:
         patterns = []
-        for template in self._terms.keep:
+        for template in self._order.terms.keep:
             with contextlib.suppress(AttemptError):
                 patterns.append(self._filling.pattern(template, "keep"))
         return outputs.collect_present(self.workspace.directory, patterns)

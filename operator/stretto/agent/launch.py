@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -13,7 +14,7 @@ from stretto.agent import devices
 from stretto.agent.failure import AttemptError
 from stretto.agent.filling import Filling
 from stretto.agent.workspace import Workspace
-from stretto.dispatch.protocol import AttemptId, Work
+from stretto.dispatch.protocol import AttemptId, Start, Work
 from stretto.parameters import names
 
 THREAD_VARIABLES: Final = (
@@ -88,6 +89,14 @@ def member_seed(stage_seed: int, member: int) -> int:
             seed ^= seed >> 15
         if seed:
             return seed
+
+
+def tuned(work: Work, order: Start) -> Work:
+    """The work as it is for one attempt."""
+    if not (order.cores or order.fraction):
+        return work
+    fraction = order.fraction or work.benchmark_fraction
+    return replace(work, cores=order.cores or work.cores, benchmark_fraction=fraction)
 
 
 def environment(

@@ -96,11 +96,23 @@ def terms(spec: EnsembleStageSpec) -> protocol.Terms:
     )
 
 
+def start(stage: Stage, instruction: instructions.StartAttempt) -> protocol.Start:
+    attempt, choice = instruction.attempt, instruction.choice
+    return protocol.Start(
+        protocol.AttemptId(*attempt),
+        stage.design.parameters(attempt.member),
+        terms(stage.spec),
+        instruction.checkpoint_interval,
+        options=dict(choice.options) if choice else {},
+        cores=choice.cores if choice else None,
+        fraction=instruction.fraction,
+    )
+
+
 def order(stage: Stage, instruction: AboutWork) -> protocol.Order:
     match instruction:
-        case instructions.StartAttempt(attempt=attempt, checkpoint_interval=interval):
-            key, parameters = protocol.AttemptId(*attempt), stage.design.parameters(attempt.member)
-            return protocol.Start(key, parameters, terms(stage.spec), interval)
+        case instructions.StartAttempt():
+            return start(stage, instruction)
         case instructions.CancelAttempt(attempt=attempt, within=within, overtaken=overtaken):
             return protocol.Cancel(protocol.AttemptId(*attempt), within, overtaken)
         case instructions.Publish(attempt=attempt, author=author):

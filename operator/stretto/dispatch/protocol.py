@@ -182,9 +182,17 @@ class Start:
     parameters: dict[str, str] = field(default_factory=dict)
     terms: Terms = Terms()
     checkpoint_interval: float = 300.0
+    options: dict[str, str] = field(default_factory=dict)
+    """Those of a tuning candidate. To the member they are parameters like any other."""
+    cores: int | None = None
+    """Those of a tuning candidate, in place of the work's."""
+    fraction: float | None = None
+    """For a trial, in place of the work's `benchmark_fraction`."""
 
     def __post_init__(self) -> None:
         _require(self.checkpoint_interval > 0, "an interval must be positive")
+        _require(self.cores is None or self.cores >= 1, "cores start at 1")
+        _require(self.fraction is None or 0 < self.fraction <= 1, "a fraction runs from 0 to 1")
 
 
 @dataclass(frozen=True, slots=True)
