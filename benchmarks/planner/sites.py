@@ -48,7 +48,7 @@ def sites(scenario: Scenario) -> dict[str, Site]:
     found, stage = {}, scenario.stage.spec
     for pool in scenario.pools:
         name, spec, price = pool.metadata.name, pool.spec, pool.spec.price
-        slots, cores = admission.fit(stage.template, spec)
+        slots, cores, _ = admission.fit(stage.template, spec)
         if slots and spec.max_workers and name in (stage.pools or [name]):
             found[name] = Site(
                 name,

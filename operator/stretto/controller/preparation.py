@@ -82,13 +82,14 @@ async def _rendering_problems(
     context: Context, owner: Applied, spec: EnsembleStageSpec, design: Design | None
 ) -> list[Problem]:
     """Without a design it still waits for each ConfigMap, which the pods will mount."""
-    found: list[Problem] = []
+    found, at_hand = list[Problem](), dict[int, vetting.Held]()
     for index, given in enumerate(spec.inputs):
         if given.config_map and not found:
             held = await _config_map(context, owner, given.config_map)
+            at_hand[index] = held, held.__getitem__
             if design is not None:
-                found += vetting.rendered(index, given, held, held.__getitem__, design)
-    return found
+                found += vetting.rendered(spec, index, at_hand[index], design)
+    return found or list(vetting.unused(spec, at_hand))
 
 
 async def _config_map(context: Context, owner: Applied, name: str) -> dict[str, bytes]:

@@ -109,6 +109,6 @@ def _too_large(
     )
     way = ", or set mpi.spanWorkers" * bool(template.mpi and not template.spans)
     return (
-        f"A member needs {' and '.join(needs)}, and no {'pool' if template.spans else 'worker'} has "
-        f"that much: {sizes}. Ask for less, or use a pool with larger workers{way}."
+        f"A member needs {' and '.join(needs)}, and no {'pool' if template.spans else 'worker'} "
+        f"has that much: {sizes}. Ask for less, or use a pool with larger workers{way}."
     )

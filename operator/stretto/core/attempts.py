@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from stretto.core import checkpoints, results
+from stretto.core import checkpoints, gangs, grants, results
 from stretto.core.events import (
     AttemptEnded,
     AttemptId,
@@ -19,7 +19,8 @@ from stretto.core.journal import AttemptRecord, Revocation
 from stretto.core.members import State
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage, Winner
-from stretto.core.worker import Attempt, Worker
+from stretto.core.tuning import choosing
+from stretto.core.worker import Attempt, Seat, Worker
 
 _MESSAGE_KEPT = 1000
 _FAILURES_ANNOUNCED = 3
@@ -30,15 +31,24 @@ _NO_FINDINGS = Findings()
 _PUBLISH_ERRORS = 5
 
 
-def start(stage: Stage, worker: Worker, member: int, now: float, *, benchmark: bool) -> Attempt:
+def start(
+    stage: Stage, worker: Worker, member: int, now: float, seat: Seat, *, benchmark: bool
+) -> Attempt:
     counter = stage.benchmarks_started if benchmark else stage.members.attempts
     key = AttemptId(member, counter[member], benchmark)
     while key in worker.inventory:
         key = key._replace(attempt=key.attempt + 1)
     attempt = Attempt(now, 0.0 if benchmark else checkpoints.credit(stage, member, worker.pool))
+    attempt.choice, attempt.fraction = seat.choice, seat.fraction
+    if seat.choice and not benchmark:
+        attempt.choice = choosing.for_retry(stage, worker.pool, seat.choice, member)
+    if seat.mates:
+        attempt.mates = tuple(mate.name for mate in seat.mates)
+        for mate in seat.mates:
+            grants.extend(stage, mate, min(worker.grant_end(now), mate.lease.end), now)
     occupy(stage, worker, key, attempt)
-    interval = checkpoints.interval(stage, worker.pool)
-    stage.out.append(StartAttempt(stage.uid, worker.name, key, interval))
+    terms = checkpoints.interval(stage, worker.pool), attempt.choice, seat.fraction, attempt.mates
+    stage.out.append(StartAttempt(stage.uid, worker.name, key, *terms))
     return attempt
 
 
@@ -46,15 +56,29 @@ def occupy(stage: Stage, worker: Worker, key: AttemptId, attempt: Attempt) -> No
     members, member = stage.members, key.member
     if key.benchmark:
         stage.benchmarks_started[member] = key.attempt + 1
-        stage.uses[worker.pool].benchmarked.add(member)
+        if attempt.fraction:
+            stage.trials[worker.name, key], stage.tuner.member = None, member
+        else:
+            stage.uses[worker.pool].benchmarked.add(member)
     else:
         if members.state(member) is State.RUNNING:
             stage.doubled.add(member)
         members.attempts[member] = max(members.attempts[member], key.attempt + 1)
         members.set(member, State.RUNNING)
     worker.running[key] = attempt
+    gangs.join(stage, worker, key, attempt)
     stage.running += 1
     stage.revision += 1
+
+
+def _vacate(stage: Stage, worker: Worker, key: AttemptId, now: float, *, broken: bool) -> Attempt:
+    attempt = worker.running.pop(key)
+    stage.running -= 1
+    if attempt.fraction:
+        del stage.trials[worker.name, key]
+        stage.wake_by(now)
+    gangs.disband(stage, attempt, now, broken=broken)
+    return attempt
 
 
 def rival(stage: Stage, key: AttemptId) -> tuple[Worker, AttemptId] | None:
@@ -82,9 +106,10 @@ def end(
 ) -> None:
     """`report` is what its worker said of it, if anything."""
     if outcome == "succeeded" and (loser := rival(stage, attempt)):
-        _overtake(stage, *loser, now)
-    ran = worker.running.pop(attempt)
-    stage.running -= 1
+        overtake(stage, *loser, now)
+    if worker.running[attempt].mates and not overtaken:
+        outcome, failure = gangs.judged(stage, worker, attempt, outcome, failure)
+    ran = _vacate(stage, worker, attempt, now, broken=outcome in ("lost", "cancelled"))
     if report is None:
         await_stop(stage, worker, attempt)
     goes_on = not attempt.benchmark and attempt.member in stage.doubled
@@ -98,7 +123,7 @@ def end(
     final = not (attempt.benchmark or goes_on) and results.is_final(stage, attempt.member, failure)
     counts = outcome == "succeeded" and not attempt.benchmark
     dropped = counts and stage.summary_bytes + len(findings.summary or "") > _SUMMARIES_KEPT
-    if dropped or not counts:
+    if dropped or not (counts or (ran.fraction and outcome == "succeeded")):
         findings = findings._replace(summary=None)
     pool = stage.pools.get(worker.pool)
     record = AttemptRecord(
@@ -117,6 +142,10 @@ def end(
         saved=ran.saved,
         overtaken=overtaken,
         unseen=report is None and not worker.connected,
+        choice=ran.choice,
+        fraction=ran.fraction,
+        mates=ran.mates,
+        slots=min(ran.choice.cores / worker.cores, worker.slots) if ran.choice else 1,
     )
     stage.record(record)
     results.count_attempt(stage, record)
@@ -125,7 +154,7 @@ def end(
         stage.members.set(attempt.member, State.RUNNING)
     if counts:
         stage.unpublished[attempt.member] = Winner(attempt, worker.name, worker.pool)
-    if failure is not None:
+    if failure is not None and not ran.fraction:
         _announce_failure(stage, attempt, failure, now)
 
 
@@ -140,7 +169,7 @@ def stopped(stage: Stage, worker: Worker, but: Container[AttemptId | int] = ()) 
         stage.stopping = {(w, key) for w, key in stage.stopping if w != worker.name or key in but}
 
 
-def _overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> None:
+def overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> None:
     end(
         stage, worker, attempt, max(now, worker.running[attempt].start), "cancelled", overtaken=True
     )
@@ -241,12 +270,11 @@ def orphan_publications(stage: Stage, worker: Worker) -> None:
     worker.publishing.clear()
 
 
-def take_back(stage: Stage, worker: Worker, started: Container[AttemptId]) -> None:
+def take_back(stage: Stage, worker: Worker, started: Container[AttemptId], now: float) -> None:
     """The worker's other attempts never began, and leave no trace."""
     members = stage.members
     for key in [each for each in worker.running if each not in started]:
-        del worker.running[key]
-        stage.running -= 1
+        _vacate(stage, worker, key, now, broken=False)
         stage.revision += 1
         if key.benchmark:
             continue
@@ -262,15 +290,17 @@ def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     """Agree with a worker on what it has done while one of the two was away."""
     reported = {attempt for attempt, _ in event.running} | {e.attempt for e in event.ended}
     worker.inventory = frozenset(reported)
-    take_back(stage, worker, reported)
+    take_back(stage, worker, reported, event.time)
     if stage.stopping:
         stopped(stage, worker, but=reported)
         stage.wake_by(event.time)
     for ended in sorted(event.ended, key=lambda e: e.attempt):
         on_attempt_ended(stage, worker, ended)
     for attempt, elapsed in event.running:
-        if attempt not in worker.running and not _adopt(
-            stage, worker, attempt, event.time - elapsed
+        # Which other workers it has ranks on is not known.
+        alone = gangs.widest(stage, worker.pool) == 1
+        if attempt not in worker.running and not (
+            alone and _adopt(stage, worker, attempt, event.time - elapsed)
         ):
             overtaken = _has_winner(stage, attempt.member) and not attempt.benchmark
             stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=overtaken))

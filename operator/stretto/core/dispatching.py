@@ -10,13 +10,15 @@ from stretto.core import (
     grants,
     handover,
     retries,
+    seating,
     stragglers,
     workers,
 )
 from stretto.core.members import State
 from stretto.core.planning.plan import Lease, Pace
 from stretto.core.stage import Stage
-from stretto.core.worker import Worker
+from stretto.core.tuning import races
+from stretto.core.worker import Seat, Worker
 
 # Time that is paid for is given up this much early, so that leaving does not start another hour.
 LEAVE_EARLY = 5.0
@@ -29,6 +31,8 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     if worker.leaving:
         return
     attempts.publish_orphans(stage, worker)
+    if worker.lead:
+        return
     if worker.drain:
         _release_if_drained(stage, worker, now)
         return
@@ -36,24 +40,48 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     if stage.awaited or (stage.waiting and blame.awaits_witness(stage, worker)):
         stage.idle[worker.name] = worker
         return
+    seat: Seat | None = Seat()
     while len(worker.running) < worker.slots and _may_start(stage, worker):
-        if _start_benchmark(stage, worker, now):
+        trial = races.offer(stage, worker, now) if stage.spec.tuning else None
+        if trial == "started":
+            continue
+        if trial == "wait":
+            stage.idle[worker.name] = worker
+            return
+        if (seat := seating.find(stage, worker, now)) is None:
+            break
+        if (lead := min((worker, *seat.mates), key=lambda each: each.expires)) is not worker:
+            # It is the lead that gets notice of the end of its life.
+            stage.idle[worker.name] = worker
+            feed(stage, lead, now)
+            return
+        if _start_benchmark(stage, worker, seat, now):
             continue
         if worker.measured_at > stage.plan.made:
             # The plan that is on its way decides whether this worker is worth its price.
             stage.idle[worker.name] = worker
             return
         if not (
-            stragglers.double(stage, worker, now, urgent=True)
-            or _start_member(stage, worker, now)
-            or (worker.tariff.free and stragglers.double(stage, worker, now, urgent=False))
+            stragglers.double(stage, worker, seat, now, urgent=True)
+            or _start_member(stage, worker, seat, now)
+            or (worker.tariff.free and stragglers.double(stage, worker, seat, now, urgent=False))
         ):
             break
     draining.consider(stage, worker, now)
     if len(worker.running) < worker.slots:
         stage.idle[worker.name] = worker
-    if not worker.running and not worker.publishing:
-        _keep_or_release(stage, worker, now)
+    if worker.running or worker.publishing or (seat is None and _awaits_mates(stage, worker, now)):
+        return
+    _keep_or_release(stage, worker, now)
+    if seat and worker.released is not None:
+        # Or another would be asked for in its place, to no more purpose.
+        for mate in seat.mates:
+            mate.lease = Lease(-math.inf)
+
+
+def _awaits_mates(stage: Stage, worker: Worker, now: float) -> bool:
+    spans = stage.spec.template.spans and not over_share(stage, worker)
+    return spans and stage.wants_workers and now <= worker.lease.last_start
 
 
 def _release_if_drained(stage: Stage, worker: Worker, now: float) -> None:
@@ -96,10 +124,10 @@ def _to_hand_over(stage: Stage, worker: Worker) -> bool:
     pool = stage.pools.get(worker.pool)
     excess = stage.uses[worker.pool].kept - (pool.shares.get(stage.uid, 0) if pool else 0)
     peers = [w for w in stage.workers.values() if w.pool == worker.pool and w.released is None]
-    return worker in sorted(peers, key=lambda w: len(w.running))[:excess]
+    return worker in sorted(peers, key=lambda w: len(w.running) + bool(w.lead))[:excess]
 
 
-def _start_benchmark(stage: Stage, worker: Worker, now: float) -> bool:
+def _start_benchmark(stage: Stage, worker: Worker, seat: Seat, now: float) -> bool:
     probes = stage.probes.get(worker.pool)
     while stage.screening and stage.members.state(stage.screening[-1]) is not State.WAITING:
         stage.screening.pop()
@@ -109,7 +137,7 @@ def _start_benchmark(stage: Stage, worker: Worker, now: float) -> bool:
         member = stage.screening.pop()
     else:
         return False
-    attempts.start(stage, worker, member, now, benchmark=True)
+    attempts.start(stage, worker, member, now, seat, benchmark=True)
     if not stage.screening and not probes:
         stage.replan_by(now + _benchmark_seconds(stage, worker, member))
     return True
@@ -123,7 +151,7 @@ def _benchmark_seconds(stage: Stage, worker: Worker, member: int) -> float:
     return float(1.5 * fraction * pace.likely * stage.members.order.mean[member])
 
 
-def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
+def _start_member(stage: Stage, worker: Worker, seat: Seat, now: float) -> bool:
     member = stage.members.first_waiting()
     if member is None or now > worker.lease.last_start:
         return False
@@ -137,7 +165,7 @@ def _start_member(stage: Stage, worker: Worker, now: float) -> bool:
     if pace is not None:
         expected_end = now + pace.likely * float(stage.members.order.mean[member])
         grants.extend(stage, worker, min(expected_end, worker.lease.end), now)
-    attempts.start(stage, worker, member, now, benchmark=False)
+    attempts.start(stage, worker, member, now, seat, benchmark=False)
     return True
 
 

@@ -27,9 +27,13 @@ def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
             stage.announce(now, "Resumed", f"Members left to run: {stage.waiting}.")
     if stage.spec.retry_delay != before.retry_delay:
         retries.reschedule(stage)
-    if stage.spec.template.memory != before.template.memory:
+    if stage.spec.tuning != before.tuning:
+        stage.tuner.start_over()
+    if (stage.spec.template.memory, stage.spec.tuning) != (before.template.memory, before.tuning):
         workers.repack(stage)
-    if stage.spec.pools != before.pools and endings.begun(stage):
+    if (stage.spec.pools, stage.spec.tuning) != (before.pools, before.tuning) and endings.begun(
+        stage
+    ):
         for problem in endings.problems(stage):
             stage.announce(now, problem.reason, problem.message, warning=True)
     budget = stage.spec.budget

@@ -8,11 +8,12 @@ from stretto.api import units
 from stretto.api.pool import Spread
 from stretto.api.stage import EnsembleStage
 from stretto.api.workflow import EnsembleWorkflow
-from stretto.core import admission, quorum, results
+from stretto.core import admission, quorum, results, skipping
 from stretto.core.billing import Tariff
 from stretto.core.members import State
 from stretto.core.planning import evidence
 from stretto.core.stage import Ending, Stage
+from stretto.core.tuning import memory
 
 # Pools that are applied together with a stage may be seen a moment after it.
 ADMISSION_GRACE = 5.0
@@ -51,11 +52,13 @@ def conclude(stage: Stage, now: float) -> None:
     if stage.ending is not None:
         return
     ending = _refused(stage, now) or _finished(stage, now) or _late(stage, now)
-    if ending := ending or _hopeless(stage, now):
+    if ending := ending or _hopeless(stage, now) or _untunable(stage, now):
         stage.ending = ending
         stage.requests = []
         stage.announce(now, ending.reason, ending.message, warning=not ending.succeeded)
         stage.wake_by(now)
+        if stage.spec.tuning:
+            memory.remember(stage, now)
         for name, runtime in (_measured(stage) | dict(stage.plan.runtimes)).items():
             if pool := stage.pools.get(name):
                 pool.saw_runtime(stage.program, runtime, now)
@@ -97,8 +100,18 @@ def _refused(stage: Stage, now: float) -> Ending | None:
 def _finished(stage: Stage, now: float) -> Ending | None:
     members = stage.members
     succeeded, failed = members.count(State.SUCCEEDED), members.count(State.FAILED)
-    if succeeded + failed < members.total:
+    skipped = members.count(State.SKIPPED)
+    if succeeded + failed + skipped < members.total or (
+        skipped and not skipping.is_final(stage, now)
+    ):
         return None
+    if skipped and quorum.met(stage):
+        message = (
+            f"{succeeded} of {members.total} members succeeded in {units.span(now - stage.opened)}"
+            f"{f', and {failed} failed' * bool(failed)}. {skipping.cause(stage)} for no more, so "
+            f"{skipped} were skipped, at random. To run those too, allow more and raise rerun."
+        )
+        return Ending(now, True, "MembersSkipped", message)
     if failed:
         first = results.first_failure(stage)
         if quorum.met(stage):
@@ -153,12 +166,19 @@ def _late(stage: Stage, now: float) -> Ending | None:
     return Ending(now, False, "DeadlineExceeded", message)
 
 
+def _untunable(stage: Stage, now: float) -> Ending | None:
+    if not (stage.spec.tuning and stage.tuner.defeat):
+        return None
+    message = f"Every candidate has failed on member {stage.tuner.member}. {stage.tuner.defeat}"
+    return Ending(now, False, "TuningFailed", message)
+
+
 def _hopeless(stage: Stage, now: float) -> Ending | None:
     if not all_failing(stage, [State.FAILED]) or stage.running or not stage.waiting:
         return None
     names = [name for name in stage.spec.pools or stage.pools if name in stage.pools]
     for pool in (stage.pools[name].resource.spec for name in names):
-        fits = admission.fit(stage.spec.template, pool).slots
+        fits = admission.fits(stage.spec, pool)
         if (
             fits
             and pool.admits(stage.namespace_labels)

@@ -3,7 +3,7 @@
 import math
 
 from stretto.api import units
-from stretto.core import admission, views, workers
+from stretto.core import admission, gangs, views, workers
 from stretto.core.instructions import Assign
 from stretto.core.planning.plan import Lease, Request
 from stretto.core.stage import Stage
@@ -13,7 +13,7 @@ from stretto.core.worker import Worker
 def retire(stage: Stage, worker: Worker, now: float, why: str | None = None) -> None:
     """The stage has no more use for the worker, though a later step may have."""
     stopping = any(name == worker.name for name, _ in stage.stopping)
-    idle = not (worker.running or worker.publishing or (stopping and stage.waiting))
+    idle = not (worker.running or worker.lead or worker.publishing or (stopping and stage.waiting))
     if stage.bench is not None and idle and _is_sound(worker):
         _move(stage, stage.bench, worker, now)
         worker.lease = Lease()
@@ -42,7 +42,7 @@ def take_enough(stage: Stage, now: float) -> None:
     for worker in _on_bench(stage):
         if wanted > 0 and _affords(stage, worker, now):
             _give(stage, worker, Lease(), now)
-            wanted -= worker.slots
+            wanted -= worker.slots / gangs.width(stage, worker.pool)
             # The longest members go first, and only a plan can keep them from a slow pool.
             if not worker.tariff.free or (choice and stage.plan.made == -math.inf):
                 worker.measured_at = now
@@ -79,7 +79,8 @@ def _give(stage: Stage, worker: Worker, lease: Lease, now: float) -> None:
     assert stage.bench is not None
     _move(stage.bench, stage, worker, now)
     pool = stage.pools[worker.pool].resource.spec
-    worker.slots, worker.cores = admission.fit(stage.spec.template, pool)
+    worker.slots, worker.cores, _ = admission.loosest(stage.spec, pool)
+    worker.served = None
     worker.lease, worker.measured_at, worker.assigned = lease, -math.inf, False
     stage.workers_requested += 1
     if worker.connected:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stretto.core.events import Failure, Outcome
+from stretto.core.events import Choice, Failure, Outcome
 
 
 class AttemptRecord(NamedTuple):
@@ -34,6 +34,12 @@ class AttemptRecord(NamedTuple):
     overtaken: bool = False
     # Its worker was out of touch, so it may have ended long before `end`.
     unseen: bool = False
+    choice: Choice | None = None
+    # For a trial of that choice: its share of the member. One that was too slow is `overtaken`.
+    fraction: float | None = None
+    # The other workers that its ranks were on, and how many slots it took of each.
+    mates: tuple[str, ...] = ()
+    slots: float = 1
 
 
 class Revocation(NamedTuple):
@@ -47,7 +53,7 @@ class Revocation(NamedTuple):
 
 
 class Pardon(NamedTuple):
-    """These members' failures on this worker were the worker's."""
+    """These members' failures on this worker were the worker's. With none, its trials' were."""
 
     worker: str
     members: list[int]

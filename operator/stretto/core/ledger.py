@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from stretto.api.ledger import LedgerSpec, chunk_name, head_name
 from stretto.core.billing import Meter, Tariff
-from stretto.core.events import AttemptId, Failure
+from stretto.core.events import AttemptId, Choice, Failure
 from stretto.core.journal import (
     AttemptRecord,
     Decision,
@@ -115,6 +115,7 @@ def draft_stage(
         "workers": worker_rows(stage),
         "unpublished": list(stage.unpublished.values()),
         "said": sorted(stage.said),
+        "kept": stage.members.kept,
     }
     return drafted._replace(head=head | drafted.head)
 
@@ -240,7 +241,7 @@ def workers(rows: list[Any]) -> list[Worker]:
             tariff=Tariff(*row["tariff"]),
             meter=_meter(row.get("meter")),
             carried=row.get("carried", 0.0),
-            running={AttemptId(*key): Attempt(*rest) for key, *rest in row["running"]},
+            running={AttemptId(*key): _attempt(Attempt(*rest)) for key, *rest in row["running"]},
         )
         for row in rows
     ]
@@ -255,8 +256,20 @@ def _worker_row(worker: Worker) -> dict[str, Any]:
         "tariff": worker.tariff,
         "meter": worker.meter,
         "carried": worker.carried,
-        "running": [(key, a.start, a.credit, a.saved) for key, a in worker.running.items()],
+        "running": [
+            (key, a.start, a.credit, a.saved, a.choice, a.fraction, a.mates)
+            for key, a in worker.running.items()
+        ],
     }
+
+
+def _attempt(read: Attempt) -> Attempt:
+    read.choice, read.mates = _choice(read.choice), tuple(read.mates)
+    return read
+
+
+def _choice(row: Any) -> Choice | None:
+    return None if row is None else Choice(tuple(map(tuple, row[0])), row[1])
 
 
 def _meter(row: list[Any] | None) -> Meter | None:
@@ -265,11 +278,19 @@ def _meter(row: list[Any] | None) -> Meter | None:
 
 
 def _rows(records: list[Record]) -> list[list[Any]]:
-    return [[_TAGS[type(record)], *record] for record in records]
+    return [[_TAGS[type(record)], *_brief(record)] for record in records]
+
+
+def _brief(record: Record) -> tuple[Any, ...]:
+    """Most attempts are neither tuned nor spread, and there may be a million of them."""
+    plain = isinstance(record, AttemptRecord) and not (record.choice or record.mates)
+    return record[: AttemptRecord._fields.index("choice")] if plain else record
 
 
 def _record(row: list[Any]) -> Record:
     record: Record = _KINDS[row[0]](*row[1:])
+    if isinstance(record, AttemptRecord) and (record.choice or record.mates):
+        record = record._replace(choice=_choice(record.choice), mates=tuple(record.mates))
     if isinstance(record, AttemptRecord | Revocation) and record.failure is not None:
         return record._replace(failure=Failure(*record.failure))
     return record

@@ -18,6 +18,7 @@ class State(IntEnum):
     DELAYED = 5  # it waits out a retryDelay
     LEFT_OUT = 6  # by `only`, or since an earlier step lost it
     BLOCKED = 7  # it waits for its namesake in another step
+    SKIPPED = 8  # there is no time or money for it, as things stand
 
 
 class Members:
@@ -43,6 +44,10 @@ class Members:
         self.required_left = sum(map(len, required))
         """Required members that have not succeeded."""
         self.chosen = self.having(State.WAITING)
+        self.kept: int | None = None
+        """Under `members.min`: how many of the `lots` are not skipped, once that is decided."""
+        self.lots: Ints | None = None
+        self._least = 0
         self._head = 0  # nothing before this place in the queue is waiting
         self.reorder(Order.by_weight(self.weights))
 
@@ -74,6 +79,35 @@ class Members:
             self.set(member, State.LEFT_OUT)
         self.chosen = np.flatnonzero(np.frombuffer(self._states, dtype=np.uint8) != State.LEFT_OUT)
         self.total = len(self.chosen)
+        if self.lots is not None:
+            self.lots = self.lots[np.isin(self.lots, self.chosen)]
+            self.reorder(self.order)
+
+    def draw_lots(self, least: int, seed: int) -> None:
+        """Members beyond the `least` start in this order, and are skipped from its end."""
+        lots = np.random.default_rng([seed, 1]).permutation(self.chosen)
+        required = np.frombuffer(self._required, dtype=np.bool_)[lots]
+        self.lots = np.concatenate([lots[required], lots[~required]])
+        self._least = max(least, int(required.sum()))
+        self.reorder(self.order)
+
+    def certain(self, at_least: int = 0) -> int:
+        """How many of the lots can no longer be skipped: none can before one that has begun."""
+        assert self.lots is not None
+        begun = np.flatnonzero(np.frombuffer(self.attempts, dtype=np.uint32)[self.lots])
+        return min(max(self._least, at_least, int(begun.max(initial=-1)) + 1), len(self.lots))
+
+    def keep(self, count: int | None) -> None:
+        if self.lots is None:
+            return
+        self.kept = count
+        count = len(self.lots) if count is None else self.certain(count)
+        states = np.frombuffer(self._states, dtype=np.uint8)
+        kept, others = self.lots[:count], self.lots[count:]
+        states[kept[states[kept] == State.SKIPPED]] = State.WAITING
+        states[others[states[others] == State.WAITING]] = State.SKIPPED
+        self._counts = [self._states.count(state) for state in State]
+        self.reorder(self.order)
 
     def having(self, state: State) -> Ints:
         return np.flatnonzero(np.frombuffer(self._states, dtype=np.uint8) == state)
@@ -87,6 +121,9 @@ class Members:
             first = np.frombuffer(self._required, dtype=np.bool_)[order.members]
             members = np.concatenate([order.members[first], order.members[~first]])
             order = order._replace(members=members)
+        if self.lots is not None and len(later := self.lots[self._least :]):
+            first_of_all = order.members[~np.isin(order.members, later)]
+            order = order._replace(members=np.concatenate([first_of_all, later]))
         self.order = order
         self._places = np.empty(self.size, dtype=np.int32)
         self._places[order.members] = np.arange(self.size)
@@ -104,6 +141,10 @@ class Members:
     def longest_within(self, mean: float, high: float) -> int | None:
         """The first waiting member whose work is on average, and at worst, no more than this."""
         queue = self.order.members[np.frombuffer(self._queue, dtype=np.bool_)]
+        if self.lots is not None:
+            # A short member must not get in where a long one that was drawn before it does not.
+            sure = self.size - len(self.lots[self._least :])
+            queue = queue[: np.count_nonzero(self._places[queue] < sure) + 1]
         fitting = queue[(self.order.mean[queue] <= mean) & (self.order.high[queue] <= high)]
         return int(fitting[0]) if len(fitting) else None
 

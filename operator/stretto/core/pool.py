@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from stretto.api import units
 from stretto.api.pool import Losses, ProgramRuntime, Spread, WorkerPool, WorkerPoolStatus
+from stretto.api.tuning import RememberedTuning
 from stretto.core.sharing import Claim
 from stretto.core.signals.board import Board
 from stretto.core.worker import Worker
@@ -29,6 +30,7 @@ class Pool:
     claims: dict[str, Claim] = field(default_factory=dict)
     shares: dict[str, int] = field(default_factory=dict)
     signals: Board = field(default_factory=Board)
+    tunings: dict[str, RememberedTuning] = field(default_factory=dict)
 
     @classmethod
     def restore(cls, resource: WorkerPool, now: float = 0.0) -> "Pool":
@@ -43,6 +45,7 @@ class Pool:
             losses.worker_hours,
             runtimes,
         )
+        pool.tunings = {each.key: each for each in status.tunings or ()}
         pool.signals.restore(resource, now)
         return pool
 
@@ -87,6 +90,12 @@ class Pool:
         if len(self.runtimes) > _PROGRAMS_REMEMBERED:
             del self.runtimes[next(iter(self.runtimes))]
 
+    def saw_tuning(self, key: str, times: dict[str, float], time: float) -> None:
+        self.tunings.pop(key, None)
+        self.tunings[key] = RememberedTuning(key=key, times=times, last_seen=units.rfc3339(time))
+        if len(self.tunings) > _PROGRAMS_REMEMBERED:
+            del self.tunings[next(iter(self.tunings))]
+
     def status(self, now: float | None = None) -> WorkerPoolStatus:
         losses = Losses(workers_lost=self.workers_lost, worker_hours=self.worker_hours)
         return WorkerPoolStatus(
@@ -95,6 +104,7 @@ class Pool:
             startup=self.startup,
             losses=losses if self.worker_hours else None,
             runtimes=list(self.runtimes.values()),
+            tunings=list(self.tunings.values()) or None,
             signals=[signal.status(now) for signal in self.signals.signals.values()],
             conditions=[self.signals.condition] if self.signals.condition else [],
         )

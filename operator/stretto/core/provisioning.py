@@ -4,7 +4,18 @@ import math
 from collections import Counter
 
 from stretto.api import units
-from stretto.core import attempts, dispatching, draining, grants, handover, retries, workers
+from stretto.core import (
+    attempts,
+    crew_views,
+    dispatching,
+    draining,
+    gangs,
+    grants,
+    handover,
+    retries,
+    skipping,
+    workers,
+)
 from stretto.core.billing import Tariff
 from stretto.core.events import PlanMade, WorkerDeleted
 from stretto.core.instructions import MakePlan
@@ -22,6 +33,7 @@ _PLAN_SPACING = 0.2
 _PATIENCE = 4
 _LEAST_PATIENCE = 20.0
 _EXCESS_WORTH_SAYING = 2.0
+_QUEUE_PAUSE = 1.0
 
 
 def ask_for_plan(stage: Stage, now: float, others: dict[str, Stage]) -> None:
@@ -41,14 +53,18 @@ def on_plan_made(stage: Stage, event: PlanMade) -> None:
     stage.planning = False
     if not stage.active:
         return
-    plan, now = event.plan, event.time
+    plan, now = crew_views.unmerged(stage, event.plan), event.time
     stage.plan = plan
+    skipping.apply(stage, plan, now)
     stage.replan_by(plan.review_at)
     if plan.order is not None:
         stage.members.reorder(plan.order)
     for name, lease in plan.leases.items():
         if worker := stage.workers.get(name):
             worker.lease = lease
+    for pool in stage.tuner.hosts:
+        for worker in gangs.hosts(stage, pool):
+            worker.lease = Lease()
     stage.requests = [r for r in plan.requests if now >= stage.uses[r.pool].avoid_until]
     stage.probes = {
         pool: [m for m in reversed(members) if m not in stage.uses[pool].benchmarked]
@@ -92,6 +108,8 @@ def wanted(stage: Stage) -> Counter[str]:
     # Those that are about to be dropped would only have other stages replan, and they this one.
     for request in stage.requests if stage.requests and stage.wants_workers else ():
         counts[request.pool] += request.workers
+    for crew, size in gangs.forming(stage):
+        counts[crew[0].pool] += size - len(crew)
     return counts
 
 
@@ -128,6 +146,11 @@ def ask(stage: Stage, request: Request, now: float) -> int:
         owed(stage, pool),
         capacity.room_for_requests(stage, pool, now),
     )
+    if stage.spec.template.spans and request.workers:
+        most -= most % min(gangs.width(stage, request.pool), request.workers)
+        if gangs.widest(stage, request.pool) > 1 and gangs.must_queue(stage, request.pool):
+            stage.wake_by(now + _QUEUE_PAUSE)
+            return 0
     while added < most and workers.request(stage, request.pool, request.lease, now):
         added += 1
     return added
@@ -162,6 +185,8 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
         # It may have ended long ago, or have results: nothing is decided until that is known.
         return
     draining.consider(stage, worker, now)
+    if lead := stage.workers.get(worker.lead or ""):
+        worker.lease = lead.lease
     if worker.released is not None:
         # A release waits for the ledger. Until its pod is deleted, a worker may not know of it.
         deleted = math.inf if worker.deleted is None else worker.deleted
@@ -170,9 +195,13 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
     elif not stage.keeps_workers:
         # Results that are already won are still published.
         attempts.publish_orphans(stage, worker)
-        if not (worker.publishing or draining.under_way(stage, worker, now)):
+        if not (worker.publishing or lead or draining.under_way(stage, worker, now)):
             handover.retire(stage, worker, now)
-    elif worker.lease.cut and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now):
+    elif (
+        worker.lease.cut
+        and not lead
+        and _due(stage, worker.lease.end - dispatching.LEAVE_EARLY, now)
+    ):
         _cut(stage, worker, now)
     elif not grants.renew(stage, worker, now):
         workers.release(stage, worker, now, draining.BUDGET)
@@ -198,6 +227,16 @@ def _due(stage: Stage, time: float, now: float) -> bool:
     return now >= time
 
 
+def patience(stage: Stage, worker: Worker) -> tuple[float, float]:
+    """How long to wait for it to be ready, and how long that usually takes."""
+    pool = stage.pools[worker.pool]
+    usual = max(worker.tariff.startup, pool.startup.median_seconds if pool.startup else 0)
+    usual = max(usual, pool.signals.forecast("startup") or 0)
+    # One that has a node is probably pulling a large image.
+    pulling = worker.placed is not None and stage.blocked is None
+    return max(_PATIENCE * usual, 600.0 if pulling else _LEAST_PATIENCE), usual
+
+
 def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
     unwanted = worker.lease.last_start < worker.requested or not stage.wants_workers
     unwanted |= worker.pool not in stage.pools
@@ -205,14 +244,8 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
     if unwanted or (stage.active and dispatching.over_share(stage, worker)):
         handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
         return
-    pool = stage.pools[worker.pool]
-    usual = max(worker.tariff.startup, pool.startup.median_seconds if pool.startup else 0)
-    usual = max(usual, pool.signals.forecast("startup") or 0)
-    patience = max(_PATIENCE * usual, _LEAST_PATIENCE)
-    if worker.placed is not None and stage.blocked is None:
-        # It has a node, and is probably pulling a large image.
-        patience = max(patience, 600.0)
-    if not _due(stage, max(worker.requested, stage.resumed) + patience, now):
+    wait, usual = patience(stage, worker)
+    if not _due(stage, max(worker.requested, stage.resumed) + wait, now):
         return
     if stage.shunned and not any(each.usable for each in stage.workers.values()):
         # A node that is under suspicion is better than none.
@@ -223,12 +256,12 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         return
     note = Note(
         "PoolUnavailable",
-        f"Pool {worker.pool} has not delivered a worker in {units.span(patience)}; it usually "
+        f"Pool {worker.pool} has not delivered a worker in {units.span(wait)}; it usually "
         f"takes {units.span(usual)}. Work goes to other pools meanwhile, if there are any.",
     )
     if not worker.tariff.free:
         workers.release(stage, worker, now)
-        workers.avoid(stage, worker.pool, now, note, at_least=patience)
+        workers.avoid(stage, worker.pool, now, note, at_least=wait)
     elif stage.uses[worker.pool].trouble is None:
         # Waiting costs nothing, and asking again would lose its place in the queue.
         stage.uses[worker.pool].trouble = note

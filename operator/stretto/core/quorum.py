@@ -8,7 +8,7 @@ from stretto.core.stage import Stage
 
 
 def needed(stage: Stage) -> int:
-    quorum, total = stage.spec.quorum, stage.members.total
+    quorum, total = stage.spec.quorum, stage.members.total - stage.members.count(State.SKIPPED)
     if isinstance(quorum, str):
         return max(math.ceil(total * Fraction(quorum.removesuffix("%")) / 100), 1)
     # A count stands however many members earlier steps have lost.

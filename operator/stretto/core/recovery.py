@@ -59,12 +59,15 @@ def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float)
         if member not in stage.unpublished:
             stage.members.set(member, State.SUCCEEDED)
     restore_workers(stage, stored.workers(), now)
+    stage.members.keep(head.get("kept"))
+    stage.skipped_said = stage.members.count(State.SKIPPED)
 
 
-def restore_workers(stage: Stage, stored: Iterable[Worker], now: float) -> None:
+def restore_workers(stage: Stage, stored: list[Worker], now: float) -> None:
+    for worker in stored:
+        workers.enrol(stage, worker)
     for worker in stored:
         running, worker.running = worker.running, {}
-        workers.enrol(stage, worker)
         for key, attempt in running.items():
             attempts.occupy(stage, worker, key, attempt)
             if attempt.saved is not None:

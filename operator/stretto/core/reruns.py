@@ -34,6 +34,8 @@ def give_retries_back(stage: Stage) -> None:
     for state in (State.FAILED, State.DELAYED):
         for member in members.having(state).tolist():
             members.set(member, State.WAITING)
+    members.keep(None)
+    stage.tuner.forgive()
     members.failures = bytearray(members.size)
     stage.failures, stage.delays = [], []
     stage.doubted.clear()
@@ -46,3 +48,4 @@ def _reopen(stage: Stage, now: float) -> None:
     stage.deadline = stage.spec.deadline_time(now)
     stage.plan = Plan(made=-math.inf, review_at=now)
     stage.said.clear()
+    stage.skipped_said, stage.last_look = 0, (-1, -math.inf)

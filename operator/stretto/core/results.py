@@ -22,15 +22,20 @@ def count_attempt(stage: Stage, record: AttemptRecord) -> None:
     use, member = stage.uses[record.pool], record.member
     whole = record.outcome == "succeeded" and record.credit != 0
     start = record.start - (record.credit or 0)
-    timing = Timing(member, start, record.end - start, whole, record.speed)
+    timing = Timing(member, start, record.end - start, whole, record.speed, record.choice)
     if record.benchmark:
-        use.benchmarked.add(member)
         started = stage.benchmarks_started
         started[member] = max(started[member], record.attempt + 1)
+        if record.fraction:
+            stage.tuner.count_trial(record)
+            return
+        use.benchmarked.add(member)
         if record.outcome == "succeeded":
             use.benchmarks.append(timing)
         stage.benchmarks_failed += record.outcome == "failed"
         return
+    if record.choice:
+        stage.tuner.count_member(record)
     stage.members.attempts[member] = max(stage.members.attempts[member], record.attempt + 1)
     if record.outcome != "failed" and not (record.overtaken or record.unseen):
         use.timings.append(timing)
@@ -72,8 +77,11 @@ def pardon(stage: Stage, worker: str, members: list[int]) -> None:
 
 def count_pardon(stage: Stage, record: Pardon) -> None:
     members, doubt = stage.members, stage.doubted.get(record.worker)
+    if not record.members:
+        stage.tuner.forgive(record.worker)
     for member in record.members:
         members.failures[member] = 0
+        stage.tuner.failures.pop(member, None)
         stage.pardons[member] += 1
         if members.state(member) in (State.FAILED, State.DELAYED):
             members.set(member, State.WAITING)

@@ -13,7 +13,7 @@ from stretto.core.ledger import Stored
 from stretto.core.members import State
 from stretto.core.stage import Stage
 
-Word = Literal["waiting", "running", "succeeded", "failed"]
+Word = Literal["waiting", "running", "succeeded", "failed", "skipped"]
 
 _WORDS: Final[dict[State, Word]] = {
     State.WAITING: "waiting",
@@ -22,6 +22,7 @@ _WORDS: Final[dict[State, Word]] = {
     State.PUBLISHING: "running",
     State.SUCCEEDED: "succeeded",
     State.FAILED: "failed",
+    State.SKIPPED: "skipped",
 }
 
 

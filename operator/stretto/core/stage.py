@@ -13,7 +13,7 @@ from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.status import MemberFailure
 from stretto.core import sharing
 from stretto.core.design import Design
-from stretto.core.events import AttemptId
+from stretto.core.events import AttemptId, Failure
 from stretto.core.instructions import Announce, Instruction
 from stretto.core.journal import Decision, ForecastRecord, Journal, Record, WorkerRecord
 from stretto.core.members import Members, State
@@ -21,6 +21,7 @@ from stretto.core.planning.plan import Note, Plan, Request
 from stretto.core.planning.snapshot import Saved, Timing
 from stretto.core.pool import Pool
 from stretto.core.tally import Tally
+from stretto.core.tuning.tuner import Tuner
 from stretto.core.worker import Worker
 
 _TIMINGS_KEPT = 1000
@@ -108,6 +109,11 @@ class Stage:
         self.design = design
 
         self.members = Members(design.size, design.weights, design.chosen, design.required)
+        if least := resource.spec.members.min:
+            self.members.draw_lots(least, resource.spec.members.seed)
+        self.skipped_said = 0
+        self.last_look = (-1, -math.inf)
+        """How many members had ended when a plan was last asked to add skipped ones, and when."""
         self.failures: list[MemberFailure] = []
         self.delays: list[Delay] = []  # a heap
         self.quorum_at: float | None = None
@@ -133,6 +139,12 @@ class Stage:
         self.stragglers: dict[int, Straggler] = {}
         self.norms = Norms({}, math.inf)
         self.doubled: set[int] = set()  # members with two attempts running
+
+        self.tuner = Tuner()
+        self.trials: dict[tuple[str, AttemptId], None] = {}  # those that run, by their workers
+        self.widths: dict[str, int] = {}  # by pool, the workers that the planner took for one
+        self.crews: dict[str, list[str]] = {}  # and which those were
+        self.unblamed: dict[int, Failure] = {}  # how a member's ranks have ended a mate
 
         self.crashes: Counter[int] = Counter()  # how many workers died under each member
         self.doubted: dict[str, Doubt] = {}
@@ -202,6 +214,16 @@ class Stage:
     def pod(self) -> EnsembleStageSpec:
         """What its workers' pods are built from."""
         return self.spec
+
+    @property
+    def tuning_name(self) -> str:
+        """Under which pools remember its tuning."""
+        return self.resource.metadata.name
+
+    @property
+    def runs_to_come(self) -> int:
+        """Later ones, that will start from its tuning."""
+        return 0
 
     @property
     def budget(self) -> float | None:
@@ -310,5 +332,6 @@ def program(namespace: str, spec: EnsembleStageSpec) -> str:
     template = spec.template.model_dump(exclude={"memory", "disk"}, exclude_defaults=True)
     # One command takes a second or a day, depending on its input.
     inputs = [given.manifest() for given in spec.inputs]
-    text = json.dumps([namespace, template, *inputs], sort_keys=True)
+    tuning = [spec.tuning.manifest()] if spec.tuning else []
+    text = json.dumps([namespace, template, *inputs, *tuning], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

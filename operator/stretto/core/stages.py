@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stretto.core import (
+    assembly,
     attempts,
     blame,
     checkpoints,
@@ -21,8 +22,10 @@ from stretto.core import (
     views,
     workers,
 )
+from stretto.core.members import State
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage
+from stretto.core.tuning import races
 from stretto.core.worker import Worker
 
 
@@ -103,6 +106,8 @@ class Stages:
         else:
             dispatching.feed(stage, worker, now)
         emptied = waiting and not stage.waiting
+        if emptied and stage.members.count(State.SKIPPED):
+            stage.replan_by(now)
         leaving = worker.released is not None or not stage.active
         # A retry that has started at once needs no look at every worker.
         if emptied or stage.waiting > waiting or stage.orphans or awaited or leaving:
@@ -124,11 +129,15 @@ class Stages:
         retries.queue_due(stage, now)
         blame.judge_workers(stage, now)
         stragglers.review(stage, now)
+        races.review(stage, now)
         self.claim(stage, now)
         dispatching.feed_idle(stage, now)
         self.inspect(stage, now)
         if stage.waiting or stage.orphans:
             dispatching.feed_idle(stage, now)
+        if stage.spec.template.spans:
+            self.claim(stage, now)
+            assembly.review(stage, now)
         provisioning.place_requests(stage, now)
         provisioning.report_releases(stage, now)
         self.claim(stage, now)
@@ -145,7 +154,7 @@ class Stages:
         """Tell the pools how many workers the stage wants of each."""
         wanted, usable = provisioning.wanted(stage), views.usable_pools(stage)
         for name, pool in self._pools.items():
-            claim = views.claim(stage, wanted[name] if name in usable else 0)
+            claim = views.claim(stage, name, wanted[name] if name in usable else 0)
             before = pool.claims.get(stage.uid, claim._replace(workers=0))
             # While a plan is being made, the requests that it will repeat are not known.
             undecided = stage.planning and stage.active and name in usable

@@ -12,6 +12,7 @@ from stretto.core.members import State
 from stretto.core.planning.plan import Outlook
 from stretto.core.results import FAILURES_SHOWN
 from stretto.core.stage import Ending, Stage
+from stretto.core.tuning import telling
 
 _DIGITS = 6
 
@@ -35,6 +36,7 @@ def status(stage: Stage, now: float) -> EnsembleStageStatus:
         forecast=forecast(ahead, budget),
         cost=money(stage.cost(now), budget),
         pools=_pools(stage, now),
+        tuning=telling.status(stage),
         conditions=list(stage.conditions.values()),
     )
 
@@ -47,6 +49,7 @@ def member_counts(stage: Stage) -> MemberCounts:
         running=count(State.RUNNING) + count(State.PUBLISHING),
         succeeded=count(State.SUCCEEDED),
         failed=count(State.FAILED),
+        skipped=count(State.SKIPPED) or None,
     )
 
 
@@ -61,7 +64,7 @@ def _phase(stage: Stage) -> Phase:
         return "Succeeded" if stage.ending.succeeded else "Failed"
     if stage.spec.suspend and stage.ending is None:
         return "Suspended"
-    unbegun = stage.waiting + stage.members.count(State.BLOCKED)
+    unbegun = stage.waiting + sum(map(stage.members.count, (State.BLOCKED, State.SKIPPED)))
     if unbegun < stage.members.total or any(use.timings for use in stage.uses.values()):
         return "Running"
     return "Benchmarking" if any(stage.benchmarks_started.values()) else "Pending"

@@ -14,7 +14,7 @@ from stretto.core import attempts, grants, views
 from stretto.core.billing import Tariff
 from stretto.core.events import AttemptId
 from stretto.core.stage import Norms, Stage, Straggler
-from stretto.core.worker import Attempt, Drain, Worker
+from stretto.core.worker import Attempt, Drain, Seat, Worker
 
 # An attempt that has taken this many times its due is expected to take as long again.
 _OVERDUE = 1.5
@@ -66,7 +66,7 @@ def _norms(stage: Stage) -> Norms:
     )
 
 
-def double(stage: Stage, worker: Worker, now: float, *, urgent: bool) -> bool:
+def double(stage: Stage, worker: Worker, seat: Seat, now: float, *, urgent: bool) -> bool:
     """Start a second attempt here, of the straggler that would otherwise end last."""
     if not stage.stragglers or worker.slowness > 1 or worker.pool not in stage.norms.paces:
         return False
@@ -77,7 +77,7 @@ def double(stage: Stage, worker: Worker, now: float, *, urgent: bool) -> bool:
         again = _time_again(stage, member, attempt, worker.pool)
         # A worker that was hired for it takes it in any case, or it would be hired again.
         if now + again < each.end or (each.urgent and worker.requested >= each.since):
-            _start(stage, worker, each, again, now)
+            _start(stage, worker, seat, each, again, now)
             return True
     return False
 
@@ -99,13 +99,15 @@ def on_success(stage: Stage, worker: Worker, key: AttemptId, now: float) -> None
             loser.drain = loser.drain or Drain(math.inf, "it ran a member far slower than another.")
 
 
-def _start(stage: Stage, worker: Worker, straggler: Straggler, again: float, now: float) -> None:
+def _start(
+    stage: Stage, worker: Worker, seat: Seat, straggler: Straggler, again: float, now: float
+) -> None:
     member, first = straggler.attempt.member, straggler.worker.running[straggler.attempt]
     first.rivalled = True
     del stage.stragglers[member]
     grants.extend(stage, worker, now + again, now)
     credit = _due(stage, member, worker.pool) - again
-    attempts.start(stage, worker, member, now, benchmark=False).credit = credit
+    attempts.start(stage, worker, member, now, seat, benchmark=False).credit = credit
     if "Speculating" not in stage.said:
         stage.said.add("Speculating")
         message = (

@@ -112,7 +112,8 @@ class Tally:
 
     def _add_attempt(self, record: AttemptRecord) -> None:
         seconds = record.end - record.start
-        self._busy[record.worker] += seconds
+        for worker in (record.worker, *record.mates):
+            self._busy[worker] += seconds * record.slots
         if record.benchmark:
             return
         pool = self.pools[record.pool]

@@ -1,6 +1,7 @@
 """What is wrong with a stage in itself, whatever the pools: the checks that come before any pod."""
 
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from stretto.api.files import Input
 from stretto.api.members import TableSource
@@ -8,11 +9,13 @@ from stretto.api.stage import EnsembleStageSpec
 from stretto.core import pod_rules
 from stretto.core.admission import Problem
 from stretto.core.design import Design, DesignError
-from stretto.parameters import templates
+from stretto.parameters import names, templates
 from stretto.parameters.table import Table
 from stretto.parameters.templates import TemplateError
 
 FieldPath = tuple[str | int, ...]
+Held = tuple[Collection[str], Callable[[str], bytes]]
+"""The names of an input's files, and how to read one."""
 
 
 def design(spec: EnsembleStageSpec, table: Table | None) -> Design | Problem:
@@ -27,11 +30,15 @@ def problems(spec: EnsembleStageSpec, members: Design | None) -> list[Problem]:
     found = [*_needing_a_store(spec), *pod_rules.problems(spec.template.pod_template)]
     if members is None:
         return found
+    if (least := spec.members.min) and least > members.total:
+        message = f"It is {least}, and there are only {members.total} members. Lower it."
+        found.append(Problem(("spec", "members", "min"), "InvalidSpec", message))
     for path, text in _templates(spec):
         try:
-            templates.check(text, members.names)
+            templates.check(text, parameters(spec, members))
         except TemplateError as error:
             found.append(Problem(("spec", *path), "InvalidTemplate", str(error)))
+    found += _of_tuning(spec, members)
     if isinstance(spec.quorum, int) and spec.quorum > members.total:
         message = (
             f"The quorum is {spec.quorum}, and there are only {members.total} members. "
@@ -41,24 +48,66 @@ def problems(spec: EnsembleStageSpec, members: Design | None) -> list[Problem]:
     return found
 
 
+def parameters(spec: EnsembleStageSpec, members: Design) -> list[str]:
+    return [*members.names, *(spec.tuning.values if spec.tuning else ())]
+
+
 def rendered(
-    index: int,
-    given: Input,
-    files: Collection[str],
-    read: Callable[[str], bytes],
-    members: Design | None,
+    spec: EnsembleStageSpec, index: int, held: Held, members: Design | None
 ) -> Iterator[Problem]:
     """The problems of the files that an input renders, for whoever has them at hand."""
     path, file = ("spec", "inputs", index, "render"), ""
+    given, (files, read) = spec.inputs[index], held
     try:
         for file in templates.selected(given.render, files):
             if members is not None:
-                templates.check(templates.text_of(read(file)), members.names)
+                templates.check(templates.text_of(read(file)), parameters(spec, members))
     except TemplateError as error:
         message = f"{given.description}: {file}, line {error.line}: {error}"
         yield Problem(path, "InvalidTemplate", message)
     except ValueError as error:
         yield Problem(path, "InvalidTemplate", f"{given.description}: {error}")
+
+
+def _of_tuning(spec: EnsembleStageSpec, members: Design) -> Iterator[Problem]:
+    tuning, template = spec.tuning, spec.template
+    if tuning is None:
+        return
+    try:
+        names.check(parameters(spec, members))
+    except ValueError as error:
+        message = f"An option is a parameter like the members' own: {error}."
+        yield Problem(("spec", "tuning", "options"), "InvalidSpec", message)
+    yield from unused(spec, {})
+    threads = template.mpi.threads_per_rank if template.mpi else 1
+    for index, cores in enumerate(tuning.cores or ()):
+        if cores % threads:
+            message = f"{cores} is not a multiple of mpi.threadsPerRank, {threads}. Leave it out."
+            yield Problem(("spec", "tuning", "cores", index), "InvalidSpec", message)
+
+
+def unused(spec: EnsembleStageSpec, held: Mapping[int, Held]) -> Iterator[Problem]:
+    """Options that nothing names. That is known only if all inputs to render are at hand."""
+    texts = [text for _, text in _templates(spec)]
+    for index, given in enumerate(spec.inputs if spec.tuning else ()):
+        try:
+            if given.render:
+                files, read = held[index]
+                texts += (
+                    templates.text_of(read(f)) for f in templates.selected(given.render, files)
+                )
+        except (KeyError, ValueError):
+            return
+    for option in spec.tuning.values if spec.tuning else ():
+        variable = re.compile(rf"\b{names.variable(option)}\b")
+        if not any(
+            templates.first_named(text, [option]) or variable.search(text) for text in texts
+        ):
+            message = (
+                f'The template never uses "{option}", so its values would all run alike. Put '
+                f"{{{{ {option} }}}} in the command, in a value of env or in a rendered file."
+            )
+            yield Problem(("spec", "tuning", "options", option), "InvalidSpec", message)
 
 
 def _needing_a_store(spec: EnsembleStageSpec) -> Iterator[Problem]:

@@ -2,11 +2,21 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from stretto.api import units
-from stretto.core import admission, attempts, checkpoints, endings, retries, sharing
+from stretto.core import (
+    admission,
+    attempts,
+    checkpoints,
+    crew_views,
+    endings,
+    gangs,
+    retries,
+    sharing,
+)
 from stretto.core.billing import Tariff
 from stretto.core.events import AttemptId
 from stretto.core.members import State
@@ -14,21 +24,27 @@ from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerView
 from stretto.core.signals.informing import informed
 from stretto.core.stage import Stage
+from stretto.core.tuning import planned
 from stretto.core.worker import Worker
 
 
 def usable_pools(stage: Stage) -> list[str]:
+    barren = stage.tuner.barren if stage.spec.tuning else ()
+    return [name for name in fitting_pools(stage) if name not in barren]
+
+
+def fitting_pools(stage: Stage) -> list[str]:
     return [
         name
         for name in sorted(set(stage.spec.pools or stage.pools))
         if name in stage.pools
         and stage.pools[name].resource.spec.admits(stage.namespace_labels)
-        and admission.fit(stage.spec.template, stage.pools[name].resource.spec).slots
+        and admission.fits(stage.spec, stage.pools[name].resource.spec)
     ]
 
 
-def claim(stage: Stage, workers: int) -> sharing.Claim:
-    return sharing.Claim(stage.due, stage.opened, workers)
+def claim(stage: Stage, pool: str, workers: int) -> sharing.Claim:
+    return sharing.Claim(stage.due, stage.opened, workers, gangs.width(stage, pool))
 
 
 def may_rent(stage: Stage) -> bool:
@@ -69,7 +85,20 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         in_workflow=stage.bench is not None,
         saved={m: s for m, s in stage.saved.items() if stage.members.state(m) is State.WAITING},
     )
-    return informed(plain, stage.pools)
+    return crew_views.merged(
+        stage, informed(planned.shown(stage, _lots(stage, plain)), stage.pools)
+    )
+
+
+def _lots(stage: Stage, plain: Snapshot) -> Snapshot:
+    members, quorum = stage.members, stage.spec.quorum
+    if members.lots is None:
+        return plain
+    certain = members.certain(quorum if isinstance(quorum, int) else 0)
+    rest, skipped = members.lots[certain:], members.having(State.SKIPPED)
+    optional = rest[np.isin(rest, np.union1d(plain.waiting, skipped))]
+    waiting = np.setdiff1d(plain.waiting, optional)
+    return replace(plain, waiting=waiting, certain=certain, optional=optional)
 
 
 def _hidden(stage: Stage) -> set[AttemptId]:
@@ -95,8 +124,8 @@ def _pool_view(
 ) -> PoolView:
     pool, use = stage.pools[name], stage.uses[name]
     spec = pool.resource.spec
-    slots, cores = admission.fit(stage.spec.template, spec)
-    claims = pool.claims | {stage.uid: claim(stage, spec.max_workers)}
+    slots, cores, width = gangs.fit(stage, name)
+    claims = pool.claims | {stage.uid: claim(stage, name, spec.max_workers)}
     shares = sharing.share_out(spec.max_workers, claims)
     limit = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
@@ -107,7 +136,7 @@ def _pool_view(
         # worker has started, the block may be another pool's alone, so each pool tries.
         started = any(w.ready is not None for w in stage.workers.values())
         tried = any(w.ready is None for w in (mine if started else stage.workers.values()))
-        limit, later = min(limit, use.kept + (now >= use.avoid_until and not tried)), 0
+        limit, later = min(limit, use.kept + width * (now >= use.avoid_until and not tried)), 0
         stage.replan_by(use.avoid_until if now < use.avoid_until else math.inf)
     unused_grants = sum(w.granted - (w.held(now) or 0) for w in mine if w.granted is not None)
     return PoolView(

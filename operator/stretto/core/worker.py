@@ -5,9 +5,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stretto.core.billing import Meter, Tariff
-from stretto.core.events import AttemptEnded, AttemptId
+from stretto.core.events import AttemptEnded, AttemptId, Choice
 from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease
+
+
+class Seat(NamedTuple):
+    """What an attempt is to run with."""
+
+    choice: Choice | None = None
+    mates: "tuple[Worker, ...]" = ()
+    # For a trial: its share of the member.
+    fraction: float | None = None
 
 
 @dataclass(slots=True)
@@ -16,6 +25,12 @@ class Attempt:
     # Seconds of this pool's: the work that it took over in a checkpoint, and all that it has saved.
     credit: float = 0.0
     saved: float | None = None
+    choice: Choice | None = None
+    fraction: float | None = None
+    # The other workers that its ranks are on.
+    mates: tuple[str, ...] = ()
+    # The rest is not in the ledger.
+    deserted: bool = False
     progress: float = 0.0
     progress_at: float = 0.0
     # Whether it has had its one second attempt.
@@ -34,7 +49,7 @@ class Drain(NamedTuple):
     why: str | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Worker:
     name: str
     pool: str
@@ -75,6 +90,9 @@ class Worker:
     publishing: set[int] = field(default_factory=set)
     node: str | None = None
     drain: Drain | None = None
+    # The worker whose attempt has ranks here; and its member, which is kept if the attempt is lost.
+    lead: str | None = None
+    served: int | None = None
     # It has had notice from its cluster, and will be lost.
     leaving: bool = False
     # What it has said of the attempts that this notice stopped.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stretto.api import units
-from stretto.core import admission, attempts, draining, grants
+from stretto.core import admission, attempts, draining, gangs, grants
 from stretto.core.billing import Meter, Tariff
 from stretto.core.events import (
     AttemptEnded,
@@ -45,10 +45,11 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     granted = grants.first_reservation(stage, pool, tariff, cpu)
     if granted == 0:
         return False
-    slots, cores = admission.fit(stage.spec.template, spec)
+    slots, cores, _ = admission.loosest(stage.spec, spec)
     lifetime = units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else None
-    name = f"{pool}-{stage.number_worker()}"
+    name = f"{pool}-{(number := stage.number_worker())}"
     worker = Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted)
+    worker.gang = gangs.number_for_next(stage, pool, number)
     worker.meter, worker.lease = meter, lease
     enrol(stage, worker)
     first_grant = None if granted is None else tariff.first_grant
@@ -71,7 +72,7 @@ def repack(stage: Stage) -> None:
     for worker in stage.workers.values():
         if pool := stage.pools.get(worker.pool):
             # A pool on which none fits any more is no longer usable, and its workers leave.
-            slots = admission.fit(stage.spec.template, pool.resource.spec).slots
+            slots = admission.loosest(stage.spec, pool.resource.spec).slots
             worker.slots = min(worker.slots, max(slots, 1))
 
 
@@ -90,6 +91,7 @@ def release(stage: Stage, worker: Worker, now: float, why: str | None = None) ->
 def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> None:
     for attempt in list(worker.running):
         attempts.end(stage, worker, attempt, now, outcome)
+    gangs.desert(stage, worker, notice=False)
     attempts.orphan_publications(stage, worker)
     stage.idle.pop(worker.name, None)
     stage.awaited.discard(worker.name)
@@ -224,7 +226,8 @@ def on_worker_assigned(stage: Stage, worker: Worker, event: WorkerAssigned) -> N
 
 def on_worker_leaving(stage: Stage, worker: Worker, event: WorkerLeaving) -> None:
     worker.leaving = True
-    attempts.take_back(stage, worker, event.running)
+    attempts.take_back(stage, worker, event.running, event.time)
+    gangs.desert(stage, worker, notice=True)
 
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
@@ -268,7 +271,7 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
         grants.cover_overrun(stage, worker, event.ran_until)
     known = worker.released, worker.since, worker.ready or worker.requested
     at = max(at, *(time for time in known if time is not None))
-    members = len(worker.running)
+    members = len(worker.running) or worker.served is not None
     close(stage, worker, at, lost=lost)
     if not lost:
         return

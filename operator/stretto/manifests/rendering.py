@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Final
 
 from stretto.api.files import Input
+from stretto.api.stage import EnsembleStageSpec
 from stretto.core import vetting
 from stretto.core.admission import Problem
 from stretto.core.design import Design
@@ -19,15 +20,15 @@ _SEARCHED: Final = 64 * 2**20
 
 
 def review(
+    spec: EnsembleStageSpec,
     index: int,
-    given: Input,
     sizes: Mapping[str, int],
     read: Callable[[str], bytes],
     design: Design | None,
     siblings: Sequence[Input] = (),
 ) -> Iterator[Problem]:
     """`siblings` are the inputs of a workflow's other steps."""
-    refusals = list(vetting.rendered(index, given, sizes, read, design))
+    given, refusals = spec.inputs[index], list(vetting.rendered(spec, index, (sizes, read), design))
     yield from refusals
     if refusals or design is None:
         return
@@ -49,7 +50,7 @@ def review(
             return
         content = read(file)
         text = content.decode(errors="replace") if b"{{" in content else ""
-        if found := templates.first_named(text, {*design.names, "member"}):
+        if found := templates.first_named(text, {*vetting.parameters(spec, design), "member"}):
             yield Problem(
                 path, DOUBT, f"{file} holds {found}, and is not rendered. Add it to render."
             )

@@ -124,23 +124,28 @@ def _table(stage: LoadedStage, source: TableSource, stand_in: Path | None) -> Ta
 
 
 def _inputs(stage: LoadedStage, siblings: Sequence[Input]) -> Iterator[admission.Problem]:
-    for index, given in enumerate(stage.resource.spec.inputs):
+    spec, at_hand = stage.resource.spec, dict[int, vetting.Held]()
+    for index, given in enumerate(spec.inputs):
         try:
             if given.local:
                 files = _tree(stage.local(given.local), given.to)
                 sizes = {
                     name: file.stat().st_size for name, file in files.items() if file.is_file()
                 }
-                yield from rendering.review(
-                    index, given, sizes, partial(_read, files), stage.design, siblings
-                )
+                at_hand[index] = sizes, partial(_read, files)
             elif given.config_map and (held := stage.mounted(given)) is not None:
                 sizes = {name: len(content) for name, content in held.items()}
-                yield from rendering.review(
-                    index, given, sizes, held.__getitem__, stage.design, siblings
-                )
+                at_hand[index] = sizes, held.__getitem__
+            else:
+                continue
+            yield from rendering.review(
+                spec, index, sizes, at_hand[index][1], stage.design, siblings
+            )
         except (OSError, ValueError) as error:
+            at_hand.pop(index, None)
             yield _unreadable(("spec", "inputs", index), error)
+    if any(given.render for given in spec.inputs):
+        yield from vetting.unused(spec, at_hand)
 
 
 def _tree(root: Path, to: str | None) -> dict[str, Path]:

@@ -69,6 +69,7 @@ def counted(stage: EnsembleStage, design: Design) -> EnsembleStage:
         weights=weights,
         only=given.only,
         required=given.required,
+        min=given.min,
     )
     return stage.model_copy(update={"spec": stage.spec.model_copy(update={"members": members})})
 

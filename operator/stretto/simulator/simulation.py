@@ -19,7 +19,7 @@ from stretto.core.stage import Stage
 from stretto.core.workflow import progress
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.state import Workflow
-from stretto.simulator import steps
+from stretto.simulator import candidates, steps
 from stretto.simulator.attempts import Attempts
 from stretto.simulator.invoice import invoiced
 from stretto.simulator.machines import Machines
@@ -235,10 +235,13 @@ class Simulation:
         work, failure, findings = fate
         if attempt.benchmark and stage.spec.benchmark:
             error = world.benchmark_error[attempt.member] if world.benchmark_error else 1.0
-            work *= stage.spec.benchmark.fraction * error
-        truth = self._truths.get(stage.workers[worker].pool, PoolTruth())
+            work *= (order.fraction or stage.spec.benchmark.fraction) * error
+        pool = stage.workers[worker].pool
+        factor, failure, findings = candidates.fate(world, order, pool, failure, findings)
         work -= self._attempts.saved(stage.uid, attempt)
-        seconds = truth.seconds_for(work / self._alive.get((uid, worker), 1.0), self.now)
+        speed = min(self._alive.get((uid, name), 1.0) for name in (worker, *order.mates))
+        truth = self._truths.get(pool, PoolTruth())
+        seconds = world.start_seconds + truth.seconds_for(work * factor / speed, self.now)
         outcome: events.Outcome = "failed" if failure else "succeeded"
         about = self.now + seconds, uid, worker, attempt
         end = events.AttemptEnded(*about, outcome, seconds, failure, findings=findings)

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from stretto.api.base import Metadata, Model
-from stretto.api.members import MAX_MEMBERS
+from stretto.api.members import MAX_MEMBERS, Value, text
+from stretto.core.events import Choice
 
 Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -30,6 +31,26 @@ class CapacityChange(Model):
 
 def factor_at(changes: list[Change], time: float) -> float:
     return next((change.factor for change in reversed(changes) if change.at <= time), 1.0)
+
+
+class CandidateTruth(Model):
+    options: dict[str, Value] = Field(default={})
+    """It holds for the candidates that have these values."""
+    cores: int | None = Field(default=None, ge=1)
+    """And these cores, if given."""
+    pool: str | None = None
+    """And on this pool, if given."""
+    factor: Positive = 1.0
+    """They take this many times a member's work. The factors of all entries that hold multiply."""
+    fails: bool = False
+    """They fail, once that time is over."""
+    summary: dict[str, Any] | None = None
+    """What they write."""
+
+    def holds(self, choice: Choice, pool: str) -> bool:
+        values = {(name, text(value)) for name, value in self.options.items()}
+        there = self.cores in (None, choice.cores) and self.pool in (None, pool)
+        return there and values <= set(choice.options)
 
 
 class PoolTruth(Model):
@@ -127,6 +148,12 @@ class WorldSpec(Model):
     """How many times its fraction of the work each member's benchmark takes. Absent: 1."""
     checkpoints: bool = False
     """Whether members save checkpoints and resume from them. That takes a `store`."""
+    candidates: list[CandidateTruth] = Field(default=[])
+    """How the candidates of `tuning` differ. Absent: not at all, whatever their cores."""
+    start_seconds: Seconds = 0.0
+    """What every attempt takes besides its work, a benchmark too."""
+    noise: float = Field(default=0.0, ge=0, le=3)
+    """The standard deviation of the logarithm of an attempt's time, from run to run."""
     pools: dict[str, PoolTruth] = Field(default={})
     """A pool that is not named here has speed 1 and starts as it declares."""
 

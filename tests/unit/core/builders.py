@@ -49,15 +49,15 @@ def edited(resource, **changes):
 class Run:
     """One stage in the simulator."""
 
-    def __init__(self, pools, resource, work, benchmark_error=None, **truths):
+    def __init__(self, pools, resource, work, benchmark_error=None, world=None, **truths):
         self.resource = resource
         known = {name: PoolTruth.model_validate(truth) for name, truth in truths.items()}
         self.simulation = Simulation(pools, known)
         count = Design(resource.spec.members).size
         work = [float(work)] * count if isinstance(work, int | float) else list(map(float, work))
         errors = None if benchmark_error is None else [float(benchmark_error)] * count
-        world = WorldSpec(member_work=work, benchmark_error=errors)
-        self.uid = self.simulation.add(resource, world)
+        self.world = WorldSpec(member_work=work, benchmark_error=errors, **world or {})
+        self.uid = self.simulation.add(resource, self.world)
 
     def until(self, time):
         self.simulation.run(time)

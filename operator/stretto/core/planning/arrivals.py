@@ -46,7 +46,9 @@ class Arrivals:
         # One loss can befall any pool, and an outage takes many at once: neither makes a rate.
         self.loss_rate = 0.0
         if pool.preemptible:
-            self.loss_rate = (pool.workers_lost + 1) / (pool.worker_seconds + _PRIOR_LIFE)
+            self.loss_rate = (
+                pool.width * (pool.workers_lost + 1) / (pool.worker_seconds + _PRIOR_LIFE)
+            )
 
     def ready(self, requested: float) -> float:
         """The expected time at which a worker that is not yet ready will be."""

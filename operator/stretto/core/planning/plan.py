@@ -91,3 +91,5 @@ class Plan:
     obstacle: Note | None = None
     # The work that was bought beyond the expected need: where the next search starts.
     margin: float = 0.0
+    # Under `members.min`: how many members it counts on.
+    kept: int | None = None

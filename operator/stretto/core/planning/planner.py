@@ -14,6 +14,7 @@ from stretto.core.planning.plan import Lease, Order, Outlook, Pace, Plan
 from stretto.core.planning.reasons import reasons
 from stretto.core.planning.snapshot import Snapshot
 from stretto.core.planning.steering import Course, even_market, steer
+from stretto.core.planning.trimming import trimmed
 
 # A plan stands for this share of the time that is left, or of one member's, whichever is longer.
 _REVIEWS_OF_REST = 15
@@ -23,7 +24,7 @@ _NEVER = 1e9
 
 
 def plan(snapshot: Snapshot) -> Plan:
-    made = _plan(snapshot)
+    made = trimmed(snapshot, _plan) if len(snapshot.optional) else _plan(snapshot)
     probes = benchmarks.references(snapshot)
     if not probes:
         return made

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from stretto.api.pool import Spread
 from stretto.api.signals import SignalName
 from stretto.core.billing import Tariff
+from stretto.core.events import Choice
 from stretto.core.planning.plan import Floats, Ints
 
 
@@ -20,6 +23,7 @@ class Timing(NamedTuple):
     whole: bool = True
     # The pool's mean speed meanwhile, if a signal told of it.
     speed: float | None = None
+    choice: Choice | None = None
 
     @property
     def normal_seconds(self) -> float:
@@ -75,6 +79,8 @@ class PoolView:
     forecasts: Mapping[SignalName, float] = field(default_factory=dict)
     errors: Mapping[SignalName, float] = field(default_factory=dict)
     full: bool = False
+    # How many of the pool's workers each of those in this view stands for.
+    width: int = 1
 
     @property
     def speed(self) -> float:
@@ -124,6 +130,9 @@ class Snapshot:
     in_workflow: bool = False
     # Of members that wait.
     saved: Mapping[int, Saved] = field(default_factory=dict)
+    # Under `members.min`: how many must run; and the others, first those that are kept first.
+    certain: int = 0
+    optional: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
     @property
     def even_odds(self) -> bool:

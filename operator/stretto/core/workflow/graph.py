@@ -137,7 +137,7 @@ def _sort_into_pods(leaves: list[Node]) -> None:
             {"cores", "memory"} if template.disk else set()
         )
         secrets = {given.s3.secret_name if given.s3 else given.secret for given in inputs}
-        key = [template.model_dump(include=fields), sorted(filter(None, secrets))]
+        key = [template.model_dump(include=fields), sorted(filter(None, secrets)), template.spans]
         kinds.setdefault(json.dumps(key, sort_keys=True), []).append(node)
     for number, nodes in enumerate(kinds.values()):
         mounted = {given.mounts: given for node in nodes for given in node.spec.inputs}

@@ -29,6 +29,8 @@ _ROUTINE: Final = {
 # A step's share is no promise, so only the workflow warns of these.
 _WORKFLOWS_TO_SAY: Final = {"DeadlineAtRisk", "BudgetExhausted", "BudgetTooSmall"}
 _RELAXED: Final = 0.5
+# What a loop with no count is expected to have left.
+_CYCLES: Final = 3
 
 
 class Parent(Protocol):
@@ -175,6 +177,16 @@ class Step(Holder):
     @property
     def store_path(self) -> str:
         return run_path(self.parent.store_path, self.node, self.run.cycles)
+
+    @property
+    def tuning_name(self) -> str:
+        return f"{self.parent.uid}/{self.node.path}"
+
+    @property
+    def runs_to_come(self) -> int:
+        repeats = [node.repeat for node in self.node.loops() if node.repeat]
+        pairs = zip(repeats, self.run.cycles, strict=True)
+        return math.prod(r.times - cycle if r.times else _CYCLES for r, cycle in pairs) - 1
 
     @property
     def budget(self) -> float | None:

@@ -147,10 +147,10 @@ def _lesson(workflow: Workflow, node: Node) -> Lesson | None:
 def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -> Load:
     spec, supplies = terms.amended(workflow.spec, node), []
     pools = {n: workflow.pools[n] for n in spec.pools or workflow.pools if n in workflow.pools}
-    fits = {name: admission.fit(spec.template, pool.resource.spec) for name, pool in pools.items()}
+    fits = {name: admission.loosest(spec, pool.resource.spec) for name, pool in pools.items()}
     measured = next((name for name in (lesson.seconds if lesson else ()) if name in fits), None)
     for name, pool in pools.items():
-        offered, (slots, cores) = pool.resource.spec, fits[name]
+        offered, (slots, cores, width) = pool.resource.spec, fits[name]
         seconds = guess
         if lesson and measured:
             ratio = (fits[measured].cores / cores) ** _CORES_EXPONENT
@@ -159,7 +159,9 @@ def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -
         tariff = Tariff.of(offered)
         if not tariff.free:
             tariff = tariff._replace(per_hour=pool.signals.reading("price") or tariff.per_hour)
-        workers = _obtainable(workflow, name)
+        # Those that run one member together count as one.
+        tariff = tariff._replace(per_hour=tariff.per_hour * width)
+        workers = _obtainable(workflow, name) // width
         if slots and workers and offered.admits(workflow.namespace_labels):
             supplies.append(Supply(name, max(seconds, 1e-3), slots, workers, tariff))
     may_rent = workflow.asked_to_spend or spec.budget is not None or spec.deadline is not None

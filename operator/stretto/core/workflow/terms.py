@@ -57,7 +57,8 @@ def of_bench(workflow: Workflow, node: Node) -> EnsembleStage:
     """Workers that it asks for are built for this step."""
     spec = amended(workflow.spec, node)
     own: dict[str, Any] = {"deadline": None, "budget": None, "pools": None}
-    if spec.template.disk is None:
+    if spec.template.disk is None and not spec.template.spans:
+        own["tuning"] = None
         # The pod is the same for members of any size, and so may be on a pool that fits only some.
         sizes: dict[str, Any] = {"cores": None, "memory": None, "resources": {}, "mpi": None}
         own["template"] = spec.template.model_copy(update=sizes)

@@ -1,0 +1,1 @@
+"""Chooses the options and cores of a stage's members, for each pool, by racing candidates."""
