@@ -34,7 +34,7 @@ def at_the_end(world):
 
 def _cut_short(world, stage):
     hopeless = stage.members.total >= 10 and not world.store.published
-    return stage.ending.reason in _TIME_IS_UP or hopeless
+    return stage.ending.reason in (*_TIME_IS_UP, "TuningFailed") or hopeless
 
 
 def _members(world, stage, stored, *, cut_short):
@@ -51,7 +51,8 @@ def _members(world, stage, stored, *, cut_short):
             tries += world.promises.own_failures[path, row.member, "StoreError"]
             require(tries > stage.spec.retries, "a loss costs no retry", row)
         else:
-            require(cut_short, explained, row)
+            skipped = row.state == "skipped" and not row.attempts
+            require(cut_short or skipped, explained, row)
     charged = Counter()
     for record in stored.records():
         if isinstance(record, Pardon):

@@ -15,7 +15,8 @@ def whimsical(snapshot, draw, *, calm):
     now, pools = snapshot.time, snapshot.pools
     held = Counter(pools[worker.pool].name for worker in snapshot.workers)
     idle = sum(not worker.running for worker in snapshot.workers)
-    wanted = max(len(snapshot.waiting) - idle, 0 if snapshot.workers else 1)
+    more = draw.randint(0, len(snapshot.optional)) if len(snapshot.optional) else None
+    wanted = max(len(snapshot.waiting) + (more or 0) - idle, 0 if snapshot.workers else 1)
     wanted = min(wanted, 2, snapshot.max_running - len(snapshot.workers) + (not idle and not calm))
     # One that changed its mind at each plan would keep the steps beside it planning for ever.
     whim = random.Random(f"{snapshot.program}{now // 20}")
@@ -36,6 +37,7 @@ def whimsical(snapshot, draw, *, calm):
         probes={pool.name: measured[:1] for pool in pools} if measured else {},
         screening=measured[1:],
         paces=paces,
+        kept=None if more is None else snapshot.certain + more,
     )
 
 

@@ -65,6 +65,17 @@ class Promises:
         self.stages[path] = stage
         self._given.setdefault(order.worker, set()).add((path, member))
         self._stays_finished(order)
+        crew = [stage.workers[name] for name in order.mates]
+        alone = all(mate.usable and not mate.running for mate in crew)
+        taken = [
+            name for w in stage.workers.values() for a in w.running.values() for name in a.mates
+        ]
+        require(alone and len(taken) == len(set(taken)), "a gang has its workers to itself", order)
+        require(order.worker not in taken, "a gang has its workers to itself", order)
+        if crew:
+            self.world.note("member spans workers")
+        if order.fraction:
+            self.world.note("trial of a candidate")
         if member in stage.doubled:
             self.world.note("second attempt of a straggler")
         if not order.attempt.benchmark:

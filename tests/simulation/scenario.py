@@ -58,6 +58,7 @@ FAULTS = {
 }
 # Each with its share of the schedules, which it makes several times as slow.
 TRAITS = {"large": 0.06, "workflow": 0.03, "real-plans": 0.003, "wild-prices": 0.02}
+TRAITS |= {"tuned": 0.04, "spanning": 0.04, "skipping": 0.03}
 _FEW_WORKERS = (0, 1), (0, 1), (0, 1), (1, 1), (1, 1), (0, 2)
 _STORE = {"store": {"volume": {"claimName": "results"}}, "outputs": ["out"]}
 
@@ -83,6 +84,8 @@ class Scenario:
         self.increment, self.minimum = choose([(1, 0), (1, 0), (1, 20), (7, 10), (30, 0)])
         price = DEAR, f"{self.increment}s", f"{self.minimum}s", self.wild_prices
         free, cloud = choose([(0, 2), (1, 1), (1, 2), (2, 2)] if large else _FEW_WORKERS)
+        if spans := traits["spanning"] and not traits["workflow"]:
+            free, cloud = choose([(0, 2), (0, 3), (2, 2), (1, 4)])
         self.pools = {"cloud": _pool("cloud", cloud, cpu, lifetime, *price)}
         if free:
             self.pools["free"] = _pool("free", free, cpu, lifetime)
@@ -91,9 +94,16 @@ class Scenario:
         if self.steps:
             self.resource = flows.workflow(*self.steps, **terms)
             return
+        members = {"count": choose([3, 4, 4, 6, 6, 12] if large else [1, 1, 1, 2, 2, 3])}
+        if traits["skipping"]:
+            members = {"count": members["count"] + 3, "min": 1}
+        template = {"image": "model", "command": ["model"], "cores": 2 * cpu if spans else 1}
+        if traits["tuned"]:
+            terms["tuning"] = {"options": {"mode": ["a", "b", "c"]}}
+            terms["tuning"]["cores"] = [1, cpu * (1 + spans)]
         self.resource = builders.stage(
-            choose([3, 4, 4, 6, 6, 12] if large else [1, 1, 1, 2, 2, 3]),
-            cores=1,
+            members,
+            template=template | {"mpi": {"spanWorkers": True}} if spans else template,
             retries=choose([0, 1, 2]),
             retryDelay=choose([None, None, "5s"]),
             maxRunning=choose([None, None, 1, 2]),

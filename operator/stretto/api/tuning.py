@@ -45,6 +45,10 @@ class Tuning(Model):
         given = sorted((self.options or {}).items())
         return {name: list(dict.fromkeys(map(text, values))) for name, values in given}
 
+    @property
+    def first(self) -> dict[str, str]:
+        return {name: values[0] for name, values in self.values.items()}
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if not (self.options or self.cores):

@@ -10,7 +10,7 @@ import typer
 if TYPE_CHECKING:
     from stretto.client.remote import RemoteStage
 
-STATES: Final = ("waiting", "running", "succeeded", "failed")
+STATES: Final = ("waiting", "running", "succeeded", "failed", "skipped")
 _PATIENCE_SECONDS: Final = 3
 
 

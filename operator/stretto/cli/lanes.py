@@ -42,7 +42,8 @@ def draw(
     count = sum(map(len, lanes.values()))
     attempts: dict[str, list[AttemptRecord]] = defaultdict(list)
     for attempt in sorted([*trace.attempts, *running], key=lambda attempt: attempt.start):
-        attempts[attempt.worker].append(attempt)
+        for name in (attempt.worker, *attempt.mates):
+            attempts[name].append(attempt)
     boxes: dict[tuple[str, str], list[Box]] = defaultdict(list)
     step = (now - trace.created) / _STEPS_ACROSS
     margin = 0.08 if count <= 80 else 0.0

@@ -168,7 +168,11 @@ def _work(stage: Shown) -> tuple[float, float]:
     """What is done, of how much: members; for a workflow, whose steps differ in size, seconds."""
     if isinstance(stage, EnsembleStage):
         counts = stage.status.members if stage.status else None
-        return (counts.succeeded + counts.failed, counts.total or 1) if counts else (0, 1)
+        return (
+            (counts.succeeded + counts.failed + (counts.skipped or 0), counts.total or 1)
+            if counts
+            else (0, 1)
+        )
     if not (stage.status and stage.status.forecast):
         return 0, 1
     length = units.timestamp(stage.status.forecast.finish_time) - stage.created

@@ -35,7 +35,7 @@ def report(
 
     from stretto.api.stage import EnsembleStage
     from stretto.api.workflow import EnsembleWorkflow
-    from stretto.cli import summary, terminal
+    from stretto.cli import races, summary, terminal
     from stretto.client import ending, naming, remote
     from stretto.core.journal import AttemptRecord, Trace
 
@@ -61,6 +61,8 @@ def report(
         if ended and (failed or (counts and counts.succeeded < counts.total)):
             print(terminal.harmless(ended, keep="\n\t"))
         print(summary.text(trace, failed=failed, workflow=workflow), flush=True)
+        if isinstance(stage, EnsembleStage) and stage.status and stage.status.tuning:
+            print(f"\n{races.text(stage.status.tuning)}")
         if stage.spec.store and stage.status and stage.status.store_path:
             directory = f"{stage.status.store_path}/{'' if workflow else 'members/'}"
             print(f"\nOutputs: {stage.spec.store.locate(directory)}")
@@ -78,7 +80,9 @@ def _running(ledger: "Stored") -> "list[AttemptRecord]":
 
     now = max(time.time(), ledger.head["time"])
     return [
-        AttemptRecord(*key, worker.name, worker.pool, attempt.start, now, "cancelled")
+        AttemptRecord(*key, worker.name, worker.pool, attempt.start, now, "cancelled")._replace(
+            choice=attempt.choice, fraction=attempt.fraction, mates=attempt.mates
+        )
         for worker in ledger.workers()
         for key, attempt in worker.running.items()
     ]

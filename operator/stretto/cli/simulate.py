@@ -34,7 +34,7 @@ def simulate(
     """
     threads.use_one()
     from stretto.api.workflow import EnsembleWorkflowStatus
-    from stretto.cli import summary
+    from stretto.cli import races, summary
 
     resource, trace, status = _run(files, table or [])
     name, failed = resource.metadata.name, status.phase == "Failed"
@@ -45,6 +45,8 @@ def simulate(
     else:
         text = summary.text(trace, failed=failed, workflow=workflow)
         print(*_troubles(status), text, sep="\n", flush=True)
+        if not isinstance(status, EnsembleWorkflowStatus) and status.tuning:
+            print(f"\n{races.text(status.tuning)}")
         picture = picture or Path(f"{name[:200]}-timeline.png")
     if picture:
         from stretto.cli.picture import write
@@ -78,6 +80,7 @@ def _status(status: "Status") -> dict[str, Any]:
             "phase": True,
             "members": True,
             "steps": True,
+            "tuning": True,
             "conditions": {"__all__": {"type", "status", "reason", "message"}},
         },
     )

@@ -121,7 +121,10 @@ def inputs(
     options = [option for option in choice.inputs if trial is None or _is_by_index(option)]
     mounted = dict(_stand_in(option, len(given)) for option in options)
     if trial:
-        filling = Filling(member, design.parameters(member), trial.cycle)
+        tuning = loaded.resource.spec.tuning
+        filling = Filling(
+            member, design.parameters(member) | (tuning.first if tuning else {}), trial.cycle
+        )
         for index in sorted(trial.node.inputs.keys() - mounted.keys()):
             if (path := trial.input(index, member, filling, scratch)) is None:
                 # Nothing is placed, and the others keep their indexes.

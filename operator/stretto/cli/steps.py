@@ -130,9 +130,9 @@ def members(counts: MemberCounts | None, *, ended: bool) -> str:
     if counts is None or not counts.total:
         return "no members" if ended else "no members yet"
     parts = [f"{counts.succeeded:,} of {counts.total:,} done"]
-    unfinished = counts.total - counts.succeeded - counts.failed
+    unfinished = counts.total - counts.succeeded - counts.failed - (counts.skipped or 0)
     rest = (unfinished, "not finished") if ended else (counts.running, "running")
-    for number, word in (rest, (counts.failed, "failed")):
+    for number, word in (rest, (counts.failed, "failed"), (counts.skipped, "skipped")):
         parts += [f"{number:,} {word}"] if number else []
     return ", ".join(parts)
 

@@ -8,6 +8,7 @@ from typing import Any
 from stretto.api import units
 from stretto.api.workflow import EnsembleWorkflowStatus
 from stretto.cli import layout, steps, terminal
+from stretto.core.events import Choice
 from stretto.core.journal import Decision, Trace
 
 # Of a long list of decisions, this many are shown from each end.
@@ -121,6 +122,10 @@ def _pool_table(totals: list[PoolTotals]) -> str:
     return lines
 
 
+def _choice(choice: Choice) -> dict[str, Any]:
+    return {"options": dict(choice.options), "cores": choice.cores}
+
+
 def as_json(trace: Trace, workflow: EnsembleWorkflowStatus | None = None) -> dict[str, Any]:
     """Times are in seconds from the creation."""
 
@@ -155,6 +160,9 @@ def as_json(trace: Trace, workflow: EnsembleWorkflowStatus | None = None) -> dic
                 "outcome": attempt.outcome,
             }
             | ({"reason": attempt.failure.reason} if attempt.failure else {})
+            | ({"tuning": _choice(attempt.choice)} if attempt.choice else {})
+            | ({"fraction": attempt.fraction} if attempt.fraction else {})
+            | ({"mates": attempt.mates} if attempt.mates else {})
             for attempt in trace.attempts
         ],
         "forecasts": [

@@ -57,7 +57,8 @@ def try_member(
     """Run one member on this machine, without a cluster.
 
     The image is not used, so the programs must be installed here. Inputs, limits and outputs are
-    as on a worker, and the working directory is kept. Exits 1 if the member fails.
+    as on a worker, and the working directory is kept. With `tuning`, it runs with each option's
+    first value and the fewest cores. Exits 1 if the member fails.
     """
     import asyncio
 
@@ -79,9 +80,12 @@ def try_member(
     if member >= design.size:
         raise StrettoError(f"There is no member {member}. Choose from 0 to {design.size - 1}.")
     threads = spec.template.mpi.threads_per_rank if spec.template.mpi else 1
-    cores = spec.template.cores or max(_cores_here() // threads, 1) * threads
+    tuned = spec.tuning and spec.tuning.cores and min(spec.tuning.cores)
+    cores = tuned or spec.template.cores or max(_cores_here() // threads, 1) * threads
     work = translation.work(spec, "", Fit(slots=1, cores=cores))
     order = Start(AttemptId(member, 0), design.parameters(member), translation.terms(spec))
+    if spec.tuning:
+        order = replace(order, options=spec.tuning.first, cores=cores)
     if spec.checkpoint_interval:
         order = replace(order, checkpoint_interval=units.seconds(spec.checkpoint_interval))
     as_json = output is options.Format.JSON
@@ -146,9 +150,10 @@ def _heading(stage: str, image: str, work: "Work", order: "Start") -> str:
     member = order.attempt.member
     lines = [f"Trying member {member} of {stage} on this machine. The image {image} is not used."]
     lines += _listed("Parameters", [f"{name} = {text}" for name, text in order.parameters.items()])
+    lines += _listed("Options", [f"{name} = {text}" for name, text in order.options.items()])
     try:
         setup, main, finish = launch.commands(
-            work, order.attempt, Filling(member, order.parameters, work.cycle)
+            work, order.attempt, Filling(member, order.parameters | order.options, work.cycle)
         )
     except AttemptError:
         # The attempt meets the same fault, and reports it.

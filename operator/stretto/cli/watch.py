@@ -103,6 +103,8 @@ def _of_stage(stage: "EnsembleStage") -> str | None:
         raise StrettoError(f"{said}\n{advice}" if counts and counts.failed else said)
     if not (counts and short):
         return None
+    if counts.skipped:
+        return f"{ending.message(stage)}\n{advice} --deadline ... --budget ..."
     parts = [(counts.failed, "failed"), (short - counts.failed, "did not finish")]
     lacking = " and ".join(f"{number:,} {what}" for number, what in parts if number)
     return f"The quorum is met, but of {counts.total:,} members {lacking}.\n{advice}"

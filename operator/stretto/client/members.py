@@ -8,7 +8,7 @@ from stretto.core.roster import Row
 from stretto.errors import StrettoError
 from stretto.parameters import ranges
 
-STATES: Final = ("waiting", "running", "succeeded", "failed")
+STATES: Final = ("waiting", "running", "succeeded", "failed", "skipped")
 
 
 class Parameters(Protocol):

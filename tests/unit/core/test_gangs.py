@@ -35,8 +35,9 @@ def test_a_gang_goes_on_to_the_next_member_together():
 @pytest.mark.parametrize("told", ["lost", "cancelled", "failed"])
 def test_losing_a_mate_ends_the_attempt_at_no_retry_and_only_it_is_replaced(told):
     script = at_work()
-    assert only(CancelAttempt, script.gone("free-0")) == [CancelAttempt("stage", "free-1", FIRST)]
-    orders = script.send(events.AttemptEnded, "free-1", FIRST, told, 1.0, CRASH)
+    orders = script.gone("free-0")
+    assert only(CancelAttempt, orders) == [CancelAttempt("stage", "free-1", FIRST)]
+    orders += script.send(events.AttemptEnded, "free-1", FIRST, told, 1.0, CRASH)
     assert [each.worker for each in only(RequestWorker, orders)] == ["free-2"]
 
     [start] = only(StartAttempt, script.connect("free-2"))

@@ -923,8 +923,8 @@ spec:
               rule: has(self.store) == has(oldSelf.store) && (!has(self.store) || self.store == oldSelf.store)
             - message: the template is written for these tuning options, so only their values can change
               rule: 'has(oldSelf.tuning) && has(dyn(oldSelf).tuning.options) ? has(self.tuning) && has(dyn(self).tuning.options)
-                && size(dyn(self).tuning.options) == size(dyn(oldSelf).tuning.options) && dyn(oldSelf).tuning.options.all(k,
-                k in dyn(self).tuning.options) : !(has(self.tuning) && has(dyn(self).tuning.options))'
+                && size(dyn(self).tuning.options) == size(dyn(oldSelf).tuning.options) : !(has(self.tuning)
+                && has(dyn(self).tuning.options))'
             description: What to run, by when, at most at what price.
           status:
             properties:

@@ -8,7 +8,7 @@ from stretto.api.stage import EnsembleStage
 from stretto.api.status import EnsembleStageStatus, MemberCounts
 from stretto.api.workflow import EnsembleWorkflow, EnsembleWorkflowStatus
 from stretto.cli import layout, summary
-from stretto.cli.page import cost, document, failures, forecast, steps, verdict, workers
+from stretto.cli.page import cost, document, failures, forecast, steps, tuning, verdict, workers
 from stretto.cli.page.chart import Axis
 from stretto.cli.page.decisions import Decisions
 from stretto.cli.page.markup import counted
@@ -38,6 +38,7 @@ def page(
         sections.insert(0, steps.section(axis, decisions, trace, workflow))
         sections.append(steps.shortfalls(None if clock is None else stage.metadata.name, trace))
     elif isinstance(status, EnsembleStageStatus):
+        sections += [tuning.section(status.tuning)] if status.tuning else []
         sections.append(failures.section(trace.attempts, status.failures))
     top = _header(stage, status, trace, clock, max(axis.window.now, clock or 0))
     return document.page(stage.metadata.name, top, sections, decisions.section())
@@ -88,6 +89,7 @@ def _header(
 
 def _members(counts: MemberCounts) -> Element:
     others = {"running": counts.running, "waiting": counts.waiting, "failed": counts.failed}
+    others["skipped"] = counts.skipped or 0
     return verdict.tile(
         "Members succeeded",
         f"{counts.succeeded:,}",

@@ -45,9 +45,11 @@ def section(
     work: Work = defaultdict(list)
     for attempt in trace.attempts:
         trial = attempt.benchmark and attempt.outcome == "succeeded"
-        work[attempt.worker].append((attempt, "benchmark" if trial else attempt.outcome))
+        for name in (attempt.worker, *attempt.mates):
+            work[name].append((attempt, "benchmark" if trial else attempt.outcome))
     for attempt in running:
-        work[attempt.worker].append((attempt, "running"))
+        for name in (attempt.worker, *attempt.mates):
+            work[name].append((attempt, "running"))
     lanes = layout.arrange(trace)
     # A workflow's trace does not say what a ready worker did.
     between = "ready" if trace.steps else "idle"
@@ -141,6 +143,7 @@ def _about(axis: Axis, worker: WorkerRecord) -> str:
 def _details(axis: Axis, attempt: AttemptRecord, kind: str) -> list[str]:
     what = "Benchmark of member" if attempt.benchmark else "Member"
     again = f", attempt {attempt.attempt}" if attempt.attempt else ""
+    again += f", with {clipped(str(attempt.choice), 120)}" if attempt.choice else ""
     length = units.span(max(attempt.end - attempt.start, 0))
     failure = attempt.failure
     return [
@@ -158,7 +161,7 @@ def _sums(
     held = sampling.means([(w.requested, layout.end(w, now), 1) for w in workers], edges)
     lives = [(w.ready, layout.end(w, now), 1.0) for w in workers if w.ready is not None]
     ready = sampling.means(lives, edges)
-    busy = sampling.means([(a.start, a.end, 1 / max(n, 1)) for a, _, n in attempts], edges)
+    busy = sampling.means([(a.start, a.end, a.slots / max(n, 1)) for a, _, n in attempts], edges)
     high = 1.25 * max(*held, 1)
     chart = Chart(axis, label, 110, 0, high)
     chart.scale((tick for tick in ticks(0, high, 4) if tick == int(tick)), "{:,.0f}".format)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from stretto.core import admission
 from stretto.core.billing import Tariff
+from stretto.core.members import State
 from stretto.core.signals import capacity
 from stretto.core.stage import program
 from stretto.core.workflow import terms
@@ -192,7 +193,7 @@ def _obtainable(workflow: Workflow, name: str) -> int:
 def _members(workflow: Workflow, node: Node) -> int:
     """As many as in its last run; else as it declares; else as in the largest so far."""
     if step := workflow.running.get(node):
-        return step.members.total
+        return step.members.total - step.members.count(State.SKIPPED)
     if latest := workflow.places[node].latest:
         return latest.succeeded
     if design := workflow.designs.get(node):
