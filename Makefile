@@ -79,6 +79,12 @@ bench-checkpoints: install
 bench-turnover: install
 	$(BIN)/python -m benchmarks.turnover $(ARGS)
 
+.PHONY: bench-tuning
+
+bench-tuning: install
+	$(BIN)/python -m benchmarks.tuning.search $(ARGS)
+	$(BIN)/python -m benchmarks.tuning.tracks --picture docs/images/tracks.png
+
 .PHONY: bench-large-output bench-members bench-assimilate check-history-match
 
 check-history-match: install

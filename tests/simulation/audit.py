@@ -13,6 +13,7 @@ from tests.simulation.promises import require
 from tests.simulation.scenario import LIFETIME
 
 _TIME_IS_UP = "DeadlineExceeded", "StoppedAtQuorum"
+_CANNOT_RUN = "TuningFailed", "MemberTooLarge"
 
 
 def at_the_end(world):
@@ -34,7 +35,7 @@ def at_the_end(world):
 
 def _cut_short(world, stage):
     hopeless = stage.members.total >= 10 and not world.store.published
-    return stage.ending.reason in (*_TIME_IS_UP, "TuningFailed") or hopeless
+    return stage.ending.reason in (*_TIME_IS_UP, *_CANNOT_RUN) or hopeless
 
 
 def _members(world, stage, stored, *, cut_short):

@@ -66,7 +66,7 @@ class Promises:
         self._given.setdefault(order.worker, set()).add((path, member))
         self._stays_finished(order)
         crew = [stage.workers[name] for name in order.mates]
-        alone = all(mate.usable and not mate.running for mate in crew)
+        alone = not any(mate.running for mate in crew)
         taken = [
             name for w in stage.workers.values() for a in w.running.values() for name in a.mates
         ]

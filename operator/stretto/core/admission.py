@@ -38,7 +38,8 @@ def fit(template: Template, pool: WorkerPoolSpec, cores: int | None = None) -> F
     slots, width = cpu // cores, 1
     if template.spans and not slots and cpu >= threads:
         width = math.ceil(cores / (cpu // threads * threads))
-        slots = int(width <= pool.max_workers)
+        # A pool with none is only closed for now.
+        slots = int(width <= pool.max_workers or not pool.max_workers)
     if template.memory is not None:
         room = width * units.quantity(pool.worker.memory) // units.quantity(template.memory)
         slots = min(slots, int(room))

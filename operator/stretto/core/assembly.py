@@ -1,5 +1,7 @@
 """Completes the gangs that lack workers, and gives up those that cannot be completed."""
 
+import math
+
 from stretto.api import units
 from stretto.core import admission, gangs, handover, provisioning, views, workers
 from stretto.core.billing import Tariff
@@ -9,7 +11,8 @@ from stretto.core.worker import Worker
 
 
 def review(stage: Stage, now: float) -> None:
-    if stage.awaited:
+    # After a restart, the workers that there are come first.
+    if stage.awaited or stage.plan.made == -math.inf:
         return
     for crew, size in list(gangs.forming(stage)):
         if crew[0].pool not in stage.pools:

@@ -174,6 +174,7 @@ def overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> No
         stage, worker, attempt, max(now, worker.running[attempt].start), "cancelled", overtaken=True
     )
     stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=True))
+    worker.overtaken.add(attempt)
     if worker.usable:
         stage.idle[worker.name] = worker
     stage.wake_by(now)
@@ -181,6 +182,7 @@ def overtake(stage: Stage, worker: Worker, attempt: AttemptId, now: float) -> No
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
     attempt, time = event.attempt, event.time - event.ago
+    worker.overtaken.discard(attempt)
     if (worker.name, attempt) in stage.stopping:
         stage.stopping.remove((worker.name, attempt))
         stage.wake_by(event.time)
@@ -290,6 +292,7 @@ def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
     """Agree with a worker on what it has done while one of the two was away."""
     reported = {attempt for attempt, _ in event.running} | {e.attempt for e in event.ended}
     worker.inventory = frozenset(reported)
+    worker.overtaken &= reported
     take_back(stage, worker, reported, event.time)
     if stage.stopping:
         stopped(stage, worker, but=reported)

@@ -31,7 +31,7 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     failure = event.failure or (_crashed_again(stage, worker, event) if event.crashed else None)
     if event.failure and worker.served is not None:
         stage.unblamed[worker.served] = event.failure
-    present = worker.running.keys() | worker.interrupted.keys()
+    present = worker.running.keys() | worker.interrupted.keys() | worker.overtaken
     if failure is not None and len(present) == len(worker.running) == 1:
         # Only a member that had the worker to itself is surely to blame.
         attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", failure)

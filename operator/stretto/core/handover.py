@@ -80,7 +80,7 @@ def _give(stage: Stage, worker: Worker, lease: Lease, now: float) -> None:
     _move(stage.bench, stage, worker, now)
     pool = stage.pools[worker.pool].resource.spec
     worker.slots, worker.cores, _ = admission.loosest(stage.spec, pool)
-    worker.served = None
+    worker.served, worker.overtaken = None, set()
     worker.lease, worker.measured_at, worker.assigned = lease, -math.inf, False
     stage.workers_requested += 1
     if worker.connected:

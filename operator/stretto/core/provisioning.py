@@ -147,7 +147,8 @@ def ask(stage: Stage, request: Request, now: float) -> int:
         capacity.room_for_requests(stage, pool, now),
     )
     if stage.spec.template.spans and request.workers:
-        most -= most % min(gangs.width(stage, request.pool), request.workers)
+        most = min(most, workers.affordable(stage, request.pool))
+        most -= int(most) % min(gangs.width(stage, request.pool), request.workers)
         if gangs.widest(stage, request.pool) > 1 and gangs.must_queue(stage, request.pool):
             stage.wake_by(now + _QUEUE_PAUSE)
             return 0

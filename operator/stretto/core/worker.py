@@ -95,6 +95,8 @@ class Worker:
     served: int | None = None
     # It has had notice from its cluster, and will be lost.
     leaving: bool = False
+    # Attempts that it was told to kill, until it says that it has.
+    overtaken: set[AttemptId] = field(default_factory=set)
     # What it has said of the attempts that this notice stopped.
     interrupted: dict[AttemptId, AttemptEnded] = field(default_factory=dict)
     # How many times its due its last member took, if that was out of the ordinary.

@@ -38,10 +38,7 @@ _LONGEST_BACKOFF = 1800.0
 def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     """Ask for a worker, unless the budget or the allocation cannot cover its start."""
     spec = stage.pools[pool].resource.spec
-    tariff, cpu = Tariff.of(spec), units.quantity(spec.worker.cpu)
-    meter = None
-    if not tariff.free and (price := stage.pools[pool].signals.reading("price")):
-        tariff, meter = tariff._replace(per_hour=price), Meter(tariff.per_hour)
+    cpu, (tariff, meter) = units.quantity(spec.worker.cpu), _terms(stage, pool)
     granted = grants.first_reservation(stage, pool, tariff, cpu)
     if granted == 0:
         return False
@@ -55,6 +52,22 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     first_grant = None if granted is None else tariff.first_grant
     stage.out.append(RequestWorker(stage.uid, name, pool, first_grant))
     return True
+
+
+def _terms(stage: Stage, pool: str) -> tuple[Tariff, Meter | None]:
+    tariff = Tariff.of(stage.pools[pool].resource.spec)
+    if not tariff.free and (price := stage.pools[pool].signals.reading("price")):
+        return tariff._replace(per_hour=price), Meter(tariff.per_hour)
+    return tariff, None
+
+
+def affordable(stage: Stage, pool: str) -> int:
+    """How many workers the budget and the allocation can start."""
+    offered, (tariff, _) = stage.pools[pool], _terms(stage, pool)
+    seconds, most = tariff.first_reservation, offered.resource.spec.max_workers
+    hours = seconds * units.quantity(offered.resource.spec.worker.cpu) / 3600
+    by_budget = most if tariff.free else stage.spare_budget / tariff.cost(seconds)
+    return int(min(most, by_budget, offered.core_hours_left / hours))
 
 
 def enrol(stage: Stage, worker: Worker) -> None:

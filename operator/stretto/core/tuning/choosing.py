@@ -13,7 +13,7 @@ from stretto.core.tuning.standing import Standing
 from stretto.core.tuning.tuner import Aim
 from stretto.core.worker import Worker
 
-# A member is to fit in the time that is left with this margin.
+# The least margin with which members are to fit in the time and the money that are left.
 _WARY = 1.25
 # An attempt that is this close to its expected end is about to free its cores.
 _ABOUT_TO_END = 0.25
@@ -37,7 +37,7 @@ def aim(stage: Stage, pool: str, now: float) -> Aim | None:
     if stage.deadline is not None and now < stage.deadline and stage.waiting:
         ready = any(w.pool == pool and w.ready is not None for w in stage.workers.values())
         left = stage.deadline - now - (0 if ready else Tariff.of(offered.resource.spec).startup)
-        most = left / _WARY / seconds(stage, pool, choice)
+        most = left / _at_worst(stage) / seconds(stage, pool, choice)
         if most < 1:
             ample = _ample(stands, workers / stage.waiting)
             able = [each for each in stands.sound if stands.share(each) <= ample]
@@ -101,6 +101,13 @@ def seconds(stage: Stage, pool: str, choice: Choice) -> float:
     finished = finished or [each for each in stage.tuner.trials if each.outcome == "finished"]
     longest = max(finished, key=lambda each: each.fraction)
     return longest.seconds / longest.fraction / stands.ratio(longest.choice, choice)
+
+
+def _at_worst(stage: Stage) -> float:
+    """How many times as long as the usual member the next may take."""
+    order, member = stage.members.order, stage.members.first_waiting() or 0
+    typical = float(order.whole[stage.members.chosen[:1000]].mean())
+    return max(float(order.high[member]) / typical, _WARY)
 
 
 def _ample(stands: Standing, share: float) -> float:

@@ -190,6 +190,8 @@ def _announce(stage: Stage, pool: str, now: float) -> None:
     goal = "speed" if ample else "throughput"
     if stands.inherited:
         how = "as measured before"
+    elif not stands.trials:
+        how = "going by the trials on other pools"
     else:
         tried = len({each.choice for each in stands.trials})
         spent = units.span(sum(each.seconds for each in stands.trials))
