@@ -78,7 +78,7 @@ networkPolicy:
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
-  # Where workers accept no connection, besides in `namespaces`. They must exist.
+  # Where workers accept connections only from gangs, besides in `namespaces`. They must exist.
   workerNamespaces: []
 
 crds:

@@ -45,5 +45,22 @@ spec:
   podSelector:
     matchExpressions: [{key: stretto.dev/stage-uid, operator: Exists}]
   policyTypes: [Ingress]
+---
+# But those whose members span workers talk to each other, on ports that MPI picks.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "stretto.name" $ }}-gangs
+  namespace: {{ quote . }}
+  labels:
+    {{- include "stretto.labels" $ | nindent 4 }}
+spec:
+  podSelector:
+    matchExpressions: [{key: stretto.dev/gang, operator: Exists}]
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchExpressions: [{key: stretto.dev/gang, operator: Exists}]
 {{- end }}
 {{- end }}

@@ -17,8 +17,9 @@ from typing import Final
 from stretto.agent import launch, outputs
 from stretto.agent.capture import Capture
 from stretto.agent.context import Context
-from stretto.agent.failure import AttemptError, StoppedError, exit_code, exit_error
+from stretto.agent.failure import AttemptError, LostError, StoppedError, exit_code, exit_error
 from stretto.agent.filling import Filling
+from stretto.agent.gang.lead import Gang
 from stretto.agent.limits import REST, Limits, timed
 from stretto.agent.processes import Process
 from stretto.agent.retry import persist
@@ -53,7 +54,12 @@ class Attempt:
         self._slot = slot
         parameters = order.parameters | order.options
         self._filling = Filling(identity.member, parameters, context.work.cycle)
-        self._limits = Limits(context, order.terms, workspace, self._signal)
+        self._gang, terms = None, order.terms
+        if order.mates:
+            self._gang = Gang(context, self._work, order, workspace, self._signal)
+            self._work, terms, self._slot = self._gang.work, self._gang.terms, 0
+        self._limits = Limits(context, terms, workspace, self._signal)
+        self._warned: Process | None = None
         self._origin = Origin(identity.member, identity.attempt, context.worker, identity.benchmark)
         self._began, self._start_time = time.monotonic(), datetime.now(UTC)
         self._as_given: dict[Path, int] = {}
@@ -97,11 +103,17 @@ class Attempt:
         self._stopped.set()
         if self._saver and not notice:
             self._saver.abandon()
+        if self._gang:
+            self._gang.interrupt()
         self._signal(notice)
 
     def _signal(self, notice: float) -> None:
         process, saver, loop = self._process, self._saver, asyncio.get_running_loop()
-        if process and saver and notice:
+        warned, self._warned = self._warned, process
+        if self._gang and process and process is warned and notice:
+            # Both a mate and the operator give notice, and a second SIGTERM makes mpiexec kill.
+            loop.call_later(notice, process.stop, 0)
+        elif process and saver and notice:
             roots, end = self._context.processes.roots(process), loop.time() + notice
             loop.call_at(end, process.stop, 0)
             patience = min(2 * QUIET, notice / 3)
@@ -116,14 +128,21 @@ class Attempt:
             commands = launch.commands(self._work, identity, self._filling)
             self._command = commands.main.line
             variables = launch.environment(
-                context.inherited, self._work, identity, self.workspace, self._filling, self._slot
+                context.inherited,
+                self._work,
+                self._order,
+                self.workspace,
+                self._filling,
+                self._slot,
             )
-            variables["STRETTO_CHECKPOINT_INTERVAL"] = f"{max(self._interval, 1):.0f}"
             patterns = [self._filling.pattern(each, "outputs") for each in context.work.outputs]
             tenancy = await context.off_loop(self._prepare)
             with self._saving():
                 for command in commands.in_order():
-                    await self._execute(command, variables, tenancy)
+                    if self._gang and command.launcher:
+                        await self._gang.run(command, variables, partial(self._execute, tenancy))
+                    else:
+                        await self._execute(tenancy, command, variables)
         except Exception as raised:
             error, patterns = raised, []
         try:
@@ -149,6 +168,8 @@ class Attempt:
             "outcome": ended.outcome,
             "exitCode": self._exit_code,
         }
+        if self._gang:
+            record["workers"] = [self._context.worker, *(mate.name for mate in self._gang.mates)]
         if order.options or order.cores:
             record["tuning"] = {"options": order.options, "cores": work.cores}
         if self._saver and self._saver.resumed_from:
@@ -194,8 +215,7 @@ class Attempt:
     def _saving(self) -> Iterator[None]:
         async def tend(saver: Saver) -> None:
             while True:
-                assert self._process
-                roots = self._context.processes.roots(self._process)
+                roots = self._context.processes.roots(self._process) if self._process else []
                 _, cost = await self._context.off_loop(partial(timed, partial(saver.tend, roots)))
                 await asyncio.sleep(min(max(_SAVER_PAUSE, REST * cost), self._interval))
 
@@ -213,13 +233,15 @@ class Attempt:
                 self._tending.cancel()
 
     async def _execute(
-        self, command: launch.Command, variables: dict[str, str], tenancy: Tenancy
+        self, tenancy: Tenancy, command: launch.Command, variables: dict[str, str]
     ) -> None:
         if self._stopped_as:
             raise StoppedError
         self._exit_code = None
         try:
             self._process = self._start(command, variables)
+            if self._gang and command.launcher:
+                self._process.warn = partial(self._gang.warn, self._process)
             status = await self._limits.watch(self._process, command.name, tenancy)
         finally:
             self.capture.close()
@@ -315,6 +337,8 @@ class Attempt:
         redaction = self._context.redaction
         if error and self._stopped_as:
             outcome = self._stopped_as
+        elif isinstance(error, LostError):
+            outcome = "lost"
         elif error:
             outcome, failure = "failed", self._failure(error)
             failure = replace(failure, message=redaction.text(failure.message))
@@ -323,11 +347,13 @@ class Attempt:
                 summary = redaction.summary(written)
         except SummaryError as fault:
             summary_error = redaction.text(str(fault))
-        cpu = self._limits.cpu_seconds
+        cpu, peak = self._limits.cpu_seconds, self._limits.peak_memory
+        if self._gang:
+            cpu, peak = cpu and cpu + self._gang.cpu_seconds, peak and peak + self._gang.peak_memory
         return Ended(
             *(self.identity, outcome, self.elapsed, failure, summary, summary_error),
             cpu_seconds=cpu and round(cpu, 6),
-            peak_memory=self._limits.peak_memory,
+            peak_memory=peak,
         )
 
     def _failure(self, error: Exception) -> Failure:

@@ -19,6 +19,10 @@ class StoppedError(Exception):
     """The attempt was stopped before its commands had all run."""
 
 
+class LostError(Exception):
+    """Another worker of the attempt is gone, through no fault of the member's."""
+
+
 def size(count: int) -> str:
     """Bytes, in the units of a manifest."""
     unit, scale = next(

@@ -99,14 +99,19 @@ def tuned(work: Work, order: Start) -> Work:
     return replace(work, cores=order.cores or work.cores, benchmark_fraction=fraction)
 
 
+def ranks(work: Work) -> int:
+    return max(1, work.cores // work.mpi.threads_per_rank) if work.mpi else 1
+
+
 def environment(
     inherited: Mapping[str, str],
     work: Work,
-    attempt: AttemptId,
+    order: Start,
     workspace: Workspace,
     filling: Filling,
     slot: int,
 ) -> dict[str, str]:
+    attempt = order.attempt
     own = {name: filling.text(value, f"env.{name}") for name, value in work.env.items()}
     variables = (_MPI_DEFAULTS if work.mpi else {}) | dict(inherited) | own
     variables |= devices.variables(work, slot, variables)
@@ -129,6 +134,7 @@ def environment(
         "STRETTO_CORES": str(work.cores),
         "STRETTO_PROGRESS": str(workspace.progress_file),
         "STRETTO_CHECKPOINT": str(workspace.checkpoint),
+        "STRETTO_CHECKPOINT_INTERVAL": f"{max(order.checkpoint_interval, 1):.0f}",
         "STRETTO_SUMMARY": str(workspace.summary_file),
     }
 
@@ -142,8 +148,7 @@ def commands(work: Work, attempt: AttemptId, filling: Filling) -> Commands:
 
     launcher: tuple[str, ...] = ()
     if work.mpi:
-        ranks = max(1, work.cores // work.mpi.threads_per_rank)
-        launcher = ("mpiexec", "-n", str(ranks), *filling.words(work.mpi.args, "mpi.args"))
+        launcher = ("mpiexec", "-n", str(ranks(work)), *filling.words(work.mpi.args, "mpi.args"))
     words = filling.words((attempt.benchmark and work.benchmark_command) or work.command, "command")
     # A benchmark does only part of the work, so what `finish` expects would not be there.
     finish = () if attempt.benchmark else work.finish

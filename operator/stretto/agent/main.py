@@ -28,6 +28,7 @@ The operator and the stretto command run these in pods. A worker reads these var
   STRETTO_AGENT_INPUT_<i>     where input i's files or keys are mounted
   STRETTO_AGENT_SECRETS       what to mask: JSON with lists of variables and paths (optional)
   STRETTO_AGENT_NODE          the node's name, for attempts' records (optional)
+  STRETTO_AGENT_ADDRESS       the pod's address, to listen on for other workers (optional)
   STRETTO_AGENT_GRACE         seconds from SIGTERM to the pod's end (default: 30)
   STRETTO_AGENT_FIRST_GRANT   seconds after which it exits if it has no grant (optional)"""
 

@@ -13,7 +13,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Final
@@ -46,6 +46,8 @@ class Process:
         """The paths that its other processes were still writing to when it ended."""
         self.told: set[int] = set()
         """Its processes when it got SIGTERM."""
+        self.warn: Callable[[], object] = lambda: self.signal(signal.SIGTERM)
+        """How it is given notice."""
         self.cpu_seconds = 0.0
         self.largest = 0
         """The most memory that any one of its processes has had, in bytes."""
@@ -58,9 +60,10 @@ class Process:
         if notice:
             self.told |= procfs.with_descendants([self.popen.pid])
             asyncio.get_running_loop().call_later(notice, self.stop, 0)
+            self.warn()
         else:
             self.killed = True
-        self.signal(signal.SIGTERM if notice else signal.SIGKILL)
+            self.signal(signal.SIGKILL)
 
     def charge(self, usage: resource.struct_rusage) -> None:
         self.cpu_seconds += usage.ru_utime + usage.ru_stime

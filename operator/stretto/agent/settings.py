@@ -46,6 +46,8 @@ class Settings:
     mounted: dict[int, Path]
     """The files or the keys of inputs, by the input's index."""
     node: str
+    address: str | None
+    """The pod's own, if it is to listen for other workers."""
     first_grant: float | None
     grace: float
     """The seconds from a SIGTERM to the pod's end."""
@@ -77,6 +79,7 @@ class Settings:
                 if name.startswith(_INPUT) and (index := name.removeprefix(_INPUT)).isdecimal()
             },
             node=environment.get(PREFIX + "NODE", ""),
+            address=environment.get(PREFIX + "ADDRESS") or None,
             first_grant=_seconds("FIRST_GRANT", first_grant) if first_grant else None,
             grace=_seconds("GRACE", environment.get(PREFIX + "GRACE") or "30"),
             inherited={k: v for k, v in environment.items() if not k.startswith(PREFIX)},

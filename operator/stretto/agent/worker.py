@@ -11,6 +11,7 @@ from typing import Final
 from stretto.agent import following
 from stretto.agent.capture import Capture
 from stretto.agent.context import Context
+from stretto.agent.gang.door import Door
 from stretto.agent.inputs import Inputs
 from stretto.agent.link import Link
 from stretto.agent.publisher import Publisher
@@ -63,6 +64,7 @@ class Worker:
         self._redaction = redaction
         self._loop = asyncio.get_running_loop()
         self._link = Link(settings, self._on_welcome, self._on_order)
+        self._door = Door(self._free)
         self._name: str | None = None
         self._grant: list[asyncio.TimerHandle] = []
         self._exit_code: asyncio.Future[int] = self._loop.create_future()
@@ -74,6 +76,8 @@ class Worker:
             self._loop.add_signal_handler(number, self._on_signal, number)
         self._set_grant(self._first_grant(), "no grant came in time")
         await following.serve(self._settings.work_dir, self._capture)
+        if self._settings.address:
+            await self._door.open(self._settings.address)
         duties = [
             asyncio.create_task(duty) for duty in (self._stay_connected(), self._keep_watch())
         ]
@@ -86,6 +90,7 @@ class Worker:
             ]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             self._slots.abandon()
+            self._door.end("the worker is leaving")
         await self._link.close(FAREWELL_SECONDS)
         return exit_code
 
@@ -100,6 +105,10 @@ class Worker:
 
     def _capture(self, member: int, attempt: int | None) -> Capture | None:
         return self._slots.capture(member, attempt) if self._name else None
+
+    def _free(self) -> Context | None:
+        free = self._name and not self._slots.running and not self._exit_code.done()
+        return self._context if free else None
 
     def _on_welcome(self, welcome: Welcome) -> Inventory:
         if self._name is None:
@@ -118,7 +127,8 @@ class Worker:
             )
             self._begin(context)
         self._turn_to(welcome.work)
-        return replace(self._slots.inventory(), leaving=self._exit_code.done())
+        inventory = self._slots.inventory()
+        return replace(inventory, leaving=self._exit_code.done(), door=self._door.described)
 
     def _turn_to(self, work: Work) -> None:
         before = self._context
@@ -129,6 +139,7 @@ class Worker:
         self._begin(before.turned_to(work, *self._files_for(work)))
         # Something runs only if an operator was killed before its ledger had the last turn.
         slots.stop_all("cancelled", 0)
+        self._door.end("the worker has turned to another step")
         before.off_loop(before.inputs.clear)
 
     def _files_for(self, work: Work) -> tuple[Inputs, Store | None, Checkpoints | None]:
@@ -153,6 +164,7 @@ class Worker:
             case Start():
                 # Answering "lost" would only bring the next Start. The operator has been told.
                 if not self._exit_code.done():
+                    self._door.end("the worker has an attempt of its own")
                     self._slots.start(order)
             case Cancel(attempt, within, overtaken):
                 notice = CANCEL_NOTICE if within is None else within / 2
@@ -212,7 +224,7 @@ class Worker:
             if self._name:
                 await self._slots.report_progress()
             idle = not self._name or (self._slots.empty and not self._publisher.busy)
-            if idle and self._link.seconds_down > ORPHANED_SECONDS:
+            if idle and not self._door.hosting and self._link.seconds_down > ORPHANED_SECONDS:
                 self._leave(f"idle, with no operator for {ORPHANED_SECONDS:g} s", exit_code=1)
 
     def _leave(
@@ -231,6 +243,7 @@ class Worker:
             self._patience = 2 * notice + TIDY_SECONDS
         if self._name:
             self._slots.stop_all(outcome, notice)
+            self._door.end(why, notice)
             if first:
                 self._link.send(Progress((), leaving=self._slots.running))
         if within is not None:
@@ -238,4 +251,5 @@ class Worker:
 
     async def _tidy(self) -> None:
         await self._slots.finish(self._patience)
+        await self._door.finish(self._patience)
         await self._publisher.finish()

@@ -16,8 +16,8 @@ _FULL_BELOW: Final = 2**20
 
 
 class Workspace:
-    def __init__(self, parent: Path, attempt: AttemptId) -> None:
-        self.root = parent / f"{attempt.member}-{attempt.attempt}-{os.urandom(4).hex()}"
+    def __init__(self, parent: Path, attempt: AttemptId, name: str = "") -> None:
+        self.root = parent / (name or f"{attempt.member}-{attempt.attempt}-{os.urandom(4).hex()}")
         self.directory = self.root / "work"
         self.checkpoint = self.root / "checkpoint"
         self.snapshot = self.root / "snapshot"

@@ -10,6 +10,7 @@ from typing import Final, NoReturn
 from stretto.core.events import AttemptId
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
+from stretto.dispatch import protocol
 from stretto.dispatch.pace import Pace
 from stretto.dispatch.protocol import Ended, Failure, Inventory, Progress, Published, Report
 from stretto.dispatch.wire import ProtocolError
@@ -18,6 +19,8 @@ from stretto.dispatch.wire import ProtocolError
 _LONGEST_MESSAGE: Final = 2000
 # The operator's clock may have been set back.
 _CLOCK_SLACK: Final = 3600.0
+# A lead gives up an attempt for each mate that it loses, so it is forgiven one this often.
+_MATE_SECONDS: Final = 30.0
 
 
 class Conduct:
@@ -26,6 +29,8 @@ class Conduct:
     def __init__(self, worker: Worker) -> None:
         self.pace = Pace()
         self.offence: str | None = None
+        self.started: dict[protocol.AttemptId, bool] = {}
+        """What the operator told it to start, and whether it has told it to cancel each."""
         self.turn(worker)
 
     def turn(self, worker: Worker) -> None:
@@ -33,7 +38,7 @@ class Conduct:
         # An agent holds an attempt for each slot, and a few that it is told to cancel. An edit
         # may have lowered its slots since those started, but never its cores.
         self._most = 4 * max(worker.slots, int(worker.cpu) // worker.cores) + 16
-        self._given_up = 0
+        self._given_up = self._given_up_at = 0.0
 
     def inventory(self, stage: Stage, worker: Worker, given: Inventory, now: float) -> Inventory:
         if len(given.running) > self._most:
@@ -64,8 +69,14 @@ class Conduct:
         if attempt.member >= stage.members.size:
             self._bar("it tells of a member that the stage does not have")
         # Such an end costs no retry, so it could be repeated for ever. An agent gives an attempt up
-        # only as it leaves.
-        if ended.outcome in ("lost", "cancelled") or (failure and failure.reason == "WorkerError"):
+        # only as it leaves, when it is told to, or when it loses a mate.
+        free = ended.outcome in ("lost", "cancelled") or (
+            failure and failure.reason == "WorkerError"
+        )
+        if not self.started.pop(attempt, False) and free:
+            if worker.gang is not None:
+                forgiven = (now - self._given_up_at) / _MATE_SECONDS
+                self._given_up, self._given_up_at = max(self._given_up - forgiven, 0), now
             self._given_up += (
                 AttemptId(attempt.member, attempt.attempt, attempt.benchmark) in worker.running
                 or attempt.attempt >= stage.members.attempts[attempt.member]

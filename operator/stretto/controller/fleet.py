@@ -13,6 +13,7 @@ from stretto.controller.pods import pod_name, worker_pod
 from stretto.controller.tasks import Tasks, pauses, wait_for
 from stretto.core import events
 from stretto.core.reactor import Owner
+from stretto.dispatch import protocol
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,11 @@ class Berth:
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     # The store path of the work that its agent was last told of.
     told: str | None = None
+    # The attempts that it was told to start and has not ended, and whether each was cancelled.
+    started: dict[protocol.AttemptId, bool] = field(default_factory=dict)
+    # Where the other workers of its gang find it. Only the door is the agent's word.
+    address: str = ""
+    door: protocol.Door | None = None
 
 
 class Fleet:
@@ -148,7 +154,8 @@ class Fleet:
             return
         stage, agent = self._stage.resource, self._context.agent
         wanted = worker_pod(
-            stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent, holder.shunned
+            *(stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent),
+            *(holder.shunned, holder.workers[berth.worker].gang),
         )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}

@@ -26,6 +26,7 @@ _POD_NAME: Final = "authentication.kubernetes.io/pod-name"
 _POD_UID: Final = "authentication.kubernetes.io/pod-uid"
 _STRANGER: Final = Refused("this pod is not a worker of any running stage")
 _NOT_YET: Final = Refused("the operator has not loaded this worker yet", retry=True)
+_NO_ADDRESS: Final = Refused("its pod's status has no address yet", retry=True)
 _UNSURE: Final = Refused("the operator cannot renew its Lease", retry=True)
 
 
@@ -83,10 +84,15 @@ class Gateway:
         worker = holder.workers[berth.worker]
         if berth.uid != pod["metadata"]["uid"]:
             return _NOT_YET if berth.uid is None else _STRANGER
+        berth.address = pod.get("status", {}).get("podIP", "")
+        if worker.gang is not None and not berth.address:
+            return _NO_ADDRESS
         identity = self._identities[pod["metadata"]["uid"]] = run.stage.uid, worker.name
         conduct = self._conduct.setdefault(identity, Conduct(worker))
         if conduct.offence:
             return Refused(f"this worker is barred: {conduct.offence}")
+        # A stage that was read again has new berths.
+        conduct.started = berth.started
         if berth.told != holder.store_path:
             berth.told = holder.store_path
             conduct.turn(worker)
@@ -122,6 +128,7 @@ class Gateway:
             # It has changed hands since its welcome. It dials again, and gets another.
             self.server.drop(identity)
             return
+        berth.door = inventory.door
         if isinstance(holder, Bench):
             inventory = Inventory()
         inventory = conduct.inventory(holder, worker, inventory, now)

@@ -16,7 +16,7 @@ _SHM: Final = "/dev/shm"
 # A ConfigMap keeps no modes, and may hold a script.
 _EXECUTABLE: Final = 0o755
 _OPTIONAL: Final = (
-    *("CA", "FIRST_GRANT", "SECRETS", "STORE_DIR", "STORE_URL"),
+    *("ADDRESS", "CA", "FIRST_GRANT", "SECRETS", "STORE_DIR", "STORE_URL"),
     *("STORE_ENDPOINT", "STORE_REGION", "STORE_KEYS_DIR"),
 )
 
@@ -52,6 +52,11 @@ class Mounts:
         self.tell("CA", authority)
         self.tell("TOKEN_FILE", f"{self._add('token', projected)}/token")
         self.tell("WORK_DIR", self._add("work", {"emptyDir": {}}, write=True))
+
+    def add_address(self) -> None:
+        """The agent then listens there for the other workers of its gang."""
+        address = {"fieldRef": {"fieldPath": "status.podIP"}}
+        self.env.append({"name": f"{OWN_VARIABLES}ADDRESS", "valueFrom": address})
 
     def add_store(self, store: Store | None, *, write: bool) -> None:
         if store and store.volume:

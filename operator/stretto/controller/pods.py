@@ -17,6 +17,7 @@ from stretto.core import admission
 
 WORKER_LABEL: Final = f"{GROUP}/worker"
 SELECTOR: Final = f"{WORKER_LABEL},{STAGE_UID_LABEL}"
+GANG_LABEL: Final = f"{GROUP}/gang"
 READER_LABEL: Final = f"{GROUP}/reader"
 CONTAINER: Final = "worker"
 STORE_CONTAINER: Final = "store"
@@ -81,6 +82,7 @@ def worker_pod(
     first_grant: float | None,
     agent: Agent,
     shunned: Collection[str] = (),
+    gang: int | None = None,
 ) -> dict[str, Any]:
     """The member's command and env are not in it: a kubelet would expand `$(NAME)` in them."""
     template = spec.template
@@ -102,6 +104,9 @@ def worker_pod(
     mounts.add_inputs(spec.inputs)
     mounts.add_own(extras)
     mounts.add_secrets_list()
+    if gang is not None:
+        metadata["labels"][GANG_LABEL] = str(gang)
+        mounts.add_address()
     if first_grant is not None:
         mounts.tell("FIRST_GRANT", f"{first_grant:g}")
     if grace := extras.termination_grace_period_seconds:
@@ -145,7 +150,16 @@ def worker_pod(
     # Some autoscalers make no node for a pod that names nodes.
     if shunned and pool.spec.site == "OnPrem":
         pod["spec"]["affinity"] = _away_from(shunned)
+    if gang is not None and (key := pool.spec.topology_key):
+        pod["spec"].setdefault("affinity", {}).update(_beside_gang(metadata["labels"], key))
     return pod
+
+
+def _beside_gang(labels: dict[str, str], key: str) -> dict[str, Any]:
+    """The first pod may go anywhere, because it matches its own rule."""
+    same = {name: labels[name] for name in (STAGE_UID_LABEL, POOL_LABEL, GANG_LABEL)}
+    rule = {"labelSelector": {"matchLabels": same}, "topologyKey": key}
+    return {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rule]}}
 
 
 def _away_from(nodes: Collection[str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from stretto.controller.client import ApiError, Object
 from stretto.controller.context import Context
 from stretto.controller.fleet import Fleet
 from stretto.controller.mirror import Mirror
+from stretto.controller.pods import label_value
 from stretto.controller.reporter import Reporter
 from stretto.controller.tasks import Tasks
 from stretto.core import events
@@ -24,6 +25,7 @@ from stretto.core.instructions import (
     Recorded,
     ReleaseWorker,
     RequestWorker,
+    StartAttempt,
 )
 from stretto.core.planning import planner
 from stretto.core.planning.snapshot import Snapshot
@@ -116,7 +118,22 @@ class Run:
         stage = self._driver.reactor.stages.get(instruction.stage)
         berth = self.fleet.berth(instruction.worker)
         if stage and berth and berth.told == stage.store_path:
-            self._send(instruction.worker, translation.order(stage, instruction))
+            order = translation.order(stage, instruction)
+            if isinstance(instruction, StartAttempt) and isinstance(order, protocol.Start):
+                berth.started[order.attempt] = False
+                if instruction.mates:
+                    mates = tuple(map(self._mate, instruction.mates))
+                    now = self._driver.now()
+                    order = replace(order, mates=mates, address=berth.address, issued=now)
+            elif isinstance(order, protocol.Cancel) and order.attempt in berth.started:
+                berth.started[order.attempt] = True
+            self._send(instruction.worker, order)
+
+    def _mate(self, worker: str) -> protocol.Mate:
+        """If it has no door, the lead says so."""
+        berth = self.fleet.berth(worker)
+        address, door = (berth.address, berth.door) if berth else ("", None)
+        return protocol.Mate(label_value(worker), address, door or protocol.Door())
 
     def _assign(self, instruction: Assign) -> None:
         name = instruction.worker

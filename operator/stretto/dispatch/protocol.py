@@ -175,6 +175,24 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True)
+class Door:
+    """Where a worker listens for a lead, and the secret that a lead must have."""
+
+    port: int = 0
+    key: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        _require(0 <= self.port < 2**16 and len(self.key) <= 256, "that is no port and key")
+
+
+@dataclass(frozen=True, slots=True)
+class Mate:
+    name: str
+    address: str
+    door: Door
+
+
+@dataclass(frozen=True, slots=True)
 class Start:
     """Run this as soon as a slot is free. Ignored if the agent has it already, or is leaving."""
 
@@ -188,6 +206,12 @@ class Start:
     """Those of a tuning candidate, in place of the work's."""
     fraction: float | None = None
     """For a trial, in place of the work's `benchmark_fraction`."""
+    mates: tuple[Mate, ...] = ()
+    """The other workers for its ranks."""
+    address: str = ""
+    """At which they reach this one."""
+    issued: float = 0.0
+    """By the operator's clock. It only tells a mate which of two leads is the newer."""
 
     def __post_init__(self) -> None:
         _require(self.checkpoint_interval > 0, "an interval must be positive")
@@ -316,6 +340,7 @@ class Inventory:
     store_path: str | None = None
     """Of the work that it is about, which the worker may have been taken off since its welcome."""
     leaving: bool = False
+    door: Door | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import json
 import math
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, Final, Literal
 
@@ -24,7 +24,7 @@ class ProtocolError(Exception):
     """The peer does not speak this protocol, and the connection is of no more use."""
 
 
-def encode(message: Message) -> bytes:
+def encode(message: object) -> bytes:
     body = _ENCODER.encode({"type": type(message).__name__} | _fields(message)).encode()
     if len(body) > MAX_FRAME:
         raise ProtocolError(f"a frame of {len(body)} bytes is over the limit of {MAX_FRAME}")
@@ -33,12 +33,16 @@ def encode(message: Message) -> bytes:
 
 def decode(body: bytes | bytearray) -> Message:
     """Check a frame's body against the message's types. Unknown fields are ignored."""
+    return typing.cast(Message, decode_as(_TYPES, body))
+
+
+def decode_as(kinds: Mapping[str, Any], body: bytes | bytearray) -> object:
     try:
         document = _expect(json.loads(body), dict)
         name = _expect(document.get("type"), str)
-        if name not in _TYPES:
+        if name not in kinds:
             raise ValueError("unknown type")
-        message: Message = _parser(_TYPES[name])(document)
+        message: object = _parser(kinds[name])(document)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ProtocolError(f"bad message: {str(error)[:200]}") from None
     return message

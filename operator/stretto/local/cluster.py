@@ -41,6 +41,11 @@ class Settings:
     prometheus_program: str | None
 
 
+def install() -> Path:
+    """The prefix that holds etcd and Kubernetes."""
+    return programs.environment("kubernetes", _PACKAGES)
+
+
 def up(
     directory: Path,
     *,
@@ -66,7 +71,7 @@ def up(
     if prometheus:
         _spare_foreign_prometheus(cluster)
     with _claim(cluster) as lock, cluster.log("supervisor").open("ab") as log:
-        prefix = programs.environment("kubernetes", _PACKAGES)
+        prefix = install()
         settings = Settings(
             *(str(prefix / "bin"), path, operator, lock.fileno(), os.getpid(), tied_to),
             s3_program=str(install_s3()) if s3 else None,

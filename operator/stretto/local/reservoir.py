@@ -4,6 +4,7 @@ import hashlib
 import shlex
 import tempfile
 from pathlib import Path
+from typing import Literal
 
 from stretto.local.errors import LocalError
 from stretto.local.programs import cache_directory, environment
@@ -12,14 +13,28 @@ _SPECS = ["python 3.12.*", "petsc 3.25.* real*", "petsc4py", "mpich", "mpi4py", 
 
 _PACKAGES = Path(__file__).resolve().parents[2]
 
-_SETTINGS = """\
+Mpi = Literal["mpich", "openmpi"]
+
+_MEMORY_ONLY = """\
 #!/bin/sh
 # Shared memory only: no network port is opened.
 export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm
+"""
+
+_NETWORKED = """\
+#!/bin/sh
+export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm,tcp UCX_NET_DEVICES=lo
+# Open MPI does not dial an address of its own host for a rank on another, unless it is loopback.
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=lo
+"""
+
+_TUNING = """\
 # These hooks serve RDMA alone, and installing them spins for 0.4 s.
 export UCX_MEM_EVENTS=no
 export OMP_NUM_THREADS="${OMP_NUM_THREADS:-1}"
 """
+
+_SETTINGS = _MEMORY_ONLY + _TUNING
 
 # Isolated, so that neither the user's Python settings nor a member's files are imported.
 _RESERVOIR = """\
@@ -94,6 +109,26 @@ def install() -> list[Path]:
         "bin/reservoir": _SETTINGS + _RESERVOIR.format(python=python, source=source),
         "bin/assimilate": _SETTINGS + analysis,
     }
+    return _launchers(scripts)
+
+
+def install_spanning(mpi: Mpi) -> list[Path]:
+    """Like `install`, with `reservoir` and an `mpiexec` that can span workers.
+
+    That listens on every interface, so give the cluster a network namespace of its own.
+    """
+    programs = petsc_environment(mpi) / "bin"
+    python, source = shlex.quote(str(programs / "python")), shlex.quote(str(source_root()))
+    settings = _NETWORKED + _TUNING
+    return _launchers(
+        {
+            "bin/mpiexec": f'#!/bin/sh\nexec {shlex.quote(str(programs / "mpiexec"))} "$@"\n',
+            "bin/reservoir": settings + _RESERVOIR.format(python=python, source=source),
+        }
+    )
+
+
+def _launchers(scripts: dict[str, str]) -> list[Path]:
     # Named by content, so that a checkout and an installed copy do not replace each other's.
     key = hashlib.sha256(repr(scripts).encode()).hexdigest()[:10]
     directory = cache_directory() / "launchers" / f"reservoir-{key}"
@@ -109,9 +144,11 @@ def install() -> list[Path]:
     return [directory / "bin"]
 
 
-def petsc_environment() -> Path:
-    """The prefix that holds PETSc, MPICH and the Python that can import them."""
-    return environment("petsc", _SPECS)
+def petsc_environment(mpi: Mpi = "mpich") -> Path:
+    """The prefix that holds PETSc, MPI and the Python that can import them."""
+    if mpi == "mpich":
+        return environment("petsc", _SPECS)
+    return environment(f"petsc-{mpi}", [mpi if spec == "mpich" else spec for spec in _SPECS])
 
 
 def source_root(program: str = "reservoir") -> Path:

@@ -4,6 +4,7 @@ import pytest
 
 from stretto.api import crds
 from stretto.api.ledger import STAGE_UID_LABEL
+from stretto.controller.pods import GANG_LABEL
 from tests.cluster.chart.release import pool
 
 
@@ -71,7 +72,11 @@ def test_the_agent_comes_from_the_operators_own_image(confined):
 
 
 def test_the_policies_admit_stages_pods_to_dispatch_and_nobody_to_workers(confined):
-    policies = {p["metadata"]["namespace"]: p["spec"] for p in of_kind(confined, "NetworkPolicy")}
+    policies = {
+        each["metadata"]["namespace"]: each["spec"]
+        for each in of_kind(confined, "NetworkPolicy")
+        if not each["metadata"]["name"].endswith("-gangs")
+    }
     stages = {"matchExpressions": [{"key": STAGE_UID_LABEL, "operator": "Exists"}]}
 
     # With nobody to read the metrics there is no rule for them: an empty one would admit all.
@@ -85,6 +90,17 @@ def test_the_policies_admit_stages_pods_to_dispatch_and_nobody_to_workers(confin
     }
     closed = {"podSelector": stages, "policyTypes": ["Ingress"]}
     assert policies == dict.fromkeys(["a", "007", "b"], closed)
+
+
+def test_gangs_may_talk_within_each_namespace_where_workers_are_closed(confined):
+    policies = {
+        each["metadata"]["namespace"]: each["spec"]
+        for each in of_kind(confined, "NetworkPolicy")
+        if each["metadata"]["name"].endswith("-gangs")
+    }
+    gangs = {"podSelector": {"matchExpressions": [{"key": GANG_LABEL, "operator": "Exists"}]}}
+    opened = gangs | {"policyTypes": ["Ingress"], "ingress": [{"from": [gangs]}]}
+    assert policies == dict.fromkeys(["a", "007", "b"], opened)
 
 
 def test_the_longest_release_name_gives_valid_names(helm):

@@ -62,3 +62,29 @@ def test_times_and_messages_are_cut_to_what_is_possible():
     ended = judged(p.Ended(FIRST, "failed", 1e308, failure, ago=1e308))
     assert ended.seconds == ended.ago == 3660
     assert ended.failure.message == "?" * 2000
+
+
+def give_up(conduct, stage, worker, outcome, now):
+    attempt = p.AttemptId(0, stage.members.attempts[0])
+    conduct.report(stage, worker, p.Ended(attempt, outcome, 1), now)
+
+
+def test_a_worker_is_not_barred_for_trials_that_it_was_told_to_cancel():
+    stage = on_prem(100).stage
+    (worker,) = stage.workers.values()
+    conduct = Conduct(worker)
+    for number in range(100):
+        conduct.started[trial := p.AttemptId(0, number, benchmark=True)] = True
+        conduct.report(stage, worker, p.Ended(trial, "cancelled", 1), 60.0)
+    assert not conduct.started
+
+
+def test_a_lead_may_lose_mates_for_ever_but_not_all_the_time():
+    stage = on_prem(100).stage
+    (worker,) = stage.workers.values()
+    worker.gang, conduct = 0, Conduct(worker)
+    for minute in range(100):
+        give_up(conduct, stage, worker, "lost", 60.0 * minute)
+    with pytest.raises(ProtocolError, match="gives up"):
+        for second in range(100):
+            give_up(conduct, stage, worker, "lost", 6000.0 + second)

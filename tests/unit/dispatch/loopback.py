@@ -21,7 +21,7 @@ class Operator:
         self.verdicts = {}
         self.tokens = []
         self.events = []
-        self.port = 0
+        self.host, self.port = "127.0.0.1", 0
         self.tls = None
         self.leads = True
 
@@ -33,7 +33,7 @@ class Operator:
             disconnected=lambda worker: self.events.append((worker, None)),
             leads=lambda: self.leads,
         )
-        self.port = await self.server.start("127.0.0.1", self.port, self.tls)
+        self.port = await self.server.start(self.host, self.port, self.tls)
 
     def send(self, worker, *orders):
         for order in orders:
