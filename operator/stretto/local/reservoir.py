@@ -24,8 +24,10 @@ export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm
 _NETWORKED = """\
 #!/bin/sh
 export MPIR_CVAR_CH4_NETMOD=ucx UCX_TLS=self,sm,tcp UCX_NET_DEVICES=lo
-# Open MPI does not dial an address of its own host for a rank on another, unless it is loopback.
+# Every worker is on this machine.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=lo
+# With one host name for all workers, ranks disagree on who is their neighbour, and hang.
+export OMPI_MCA_btl=self,tcp OMPI_MCA_coll=^han
 """
 
 _TUNING = """\

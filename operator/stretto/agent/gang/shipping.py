@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import IO, Final, cast
 
 from stretto.agent.context import Context
+from stretto.agent.failure import AttemptError
 from stretto.agent.gang.channel import Channel
 from stretto.agent.workspace import Workspace
 from stretto.dispatch.connection import ClosedError
@@ -53,7 +54,12 @@ async def send(context: Context, workspace: Workspace, channels: Sequence[Channe
             for directory in (workspace.directory, workspace.checkpoint):
                 archive.add(directory, directory.name)
 
-    await context.off_loop(pack)
+    try:
+        await context.off_loop(pack)
+    except (PermissionError, RecursionError) as error:
+        # It would be the same on any worker, so it is not put down to this one.
+        message = f"the working directory cannot be copied to the other workers: {error}"
+        raise AttemptError("BadInput", message) from None
     await outlet.send(b"")
 
 
