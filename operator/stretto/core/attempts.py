@@ -1,8 +1,8 @@
-"""An attempt's life: started, ended, and published exactly once."""
+"""An attempt's life: started, and ended. The first success of a member is its winner."""
 
 from collections.abc import Container
 
-from stretto.core import checkpoints, gangs, grants, results
+from stretto.core import checkpoints, gangs, grants, publishing, results
 from stretto.core.events import (
     AttemptEnded,
     AttemptId,
@@ -10,25 +10,19 @@ from stretto.core.events import (
     Failure,
     Findings,
     Outcome,
-    PublishEnded,
-    StoreAwaited,
     WorkerConnected,
 )
-from stretto.core.instructions import Acknowledge, CancelAttempt, Publish, StartAttempt
-from stretto.core.journal import AttemptRecord, Revocation
+from stretto.core.instructions import Acknowledge, CancelAttempt, StartAttempt
+from stretto.core.journal import AttemptRecord
 from stretto.core.members import State
-from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage, Winner
 from stretto.core.tuning import choosing
 from stretto.core.worker import Attempt, Seat, Worker
 
-_MESSAGE_KEPT = 1000
 _FAILURES_ANNOUNCED = 3
 # The ledger lives in etcd. Summaries beyond this many bytes are left to the store.
 _SUMMARIES_KEPT = 4 * 2**20
 _NO_FINDINGS = Findings()
-# A worker has waited a minute for the store before it reports one.
-_PUBLISH_ERRORS = 5
 
 
 def start(
@@ -114,7 +108,7 @@ def end(
         await_stop(stage, worker, attempt)
     goes_on = not attempt.benchmark and attempt.member in stage.doubled
     if failure is not None:
-        failure = failure._replace(message=_shorten(failure.message))
+        failure = failure._replace(message=results.shortened(failure.message))
     began = min(ran.start, now) if report is None else now - report.seconds
     findings = _NO_FINDINGS if report is None else report.findings
     credit = (ran.credit or None) if report is None else (ran.credit if report.resumed else None)
@@ -198,7 +192,7 @@ def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
                 worker.measured_at = event.time
     winner = stage.unpublished.get(attempt.member)
     if winner is not None and (winner.attempt, winner.author) == (attempt, worker.name):
-        publish(stage, worker, attempt.member)
+        publishing.publish(stage, worker, attempt.member)
     else:
         stage.out.append(Acknowledge(stage.uid, worker.name, attempt))
 
@@ -207,69 +201,6 @@ def on_attempt_progressed(stage: Stage, worker: Worker, event: AttemptProgressed
     attempt = worker.running.get(event.attempt)
     if attempt is not None and attempt.progress < event.progress <= 1:
         attempt.progress, attempt.progress_at = event.progress, event.time
-
-
-def on_store_awaited(stage: Stage, worker: Worker, event: StoreAwaited) -> None:
-    message = (
-        f"Worker {worker.name} waits for the store: {event.cause.rstrip('.')}. "
-        "If that is mended soon, no member runs again."
-    )
-    stage.warn_once(event.time, Note("StoreUnavailable", _shorten(message)))
-
-
-def publish(stage: Stage, worker: Worker, member: int) -> None:
-    stage.orphans.discard(member)
-    if not worker.usable:
-        stage.orphans.add(member)
-        return
-    winner = stage.unpublished[member]
-    worker.publishing.add(member)
-    stage.out.append(Publish(stage.uid, worker.name, winner.attempt, winner.author))
-
-
-def publish_orphans(stage: Stage, worker: Worker) -> None:
-    if worker.usable:
-        for member in sorted(stage.orphans):
-            publish(stage, worker, member)
-
-
-def on_publish_ended(stage: Stage, worker: Worker, event: PublishEnded) -> None:
-    if event.member not in worker.publishing:
-        return
-    current = stage.unpublished.get(event.member)
-    if current and event.attempt not in (None, current.attempt.attempt):
-        # The order for an earlier winner was given twice, as after a reconnection.
-        return
-    worker.publishing.remove(event.member)
-    stage.orphans.discard(event.member)
-    if event.member not in stage.unpublished:
-        return
-    stage.publish_errors[event.member] += 1
-    if event.result == "error" and stage.publish_errors[event.member] < _PUBLISH_ERRORS:
-        # The outputs are staged, and may even be published. Running it again would gain nothing.
-        message = f"Member {event.member} is finished, but cannot be published yet: {event.message}"
-        stage.warn_once(event.time, Note("StoreUnavailable", _shorten(message)))
-        publish(stage, worker, event.member)
-        return
-    del stage.publish_errors[event.member]
-    winner = stage.unpublished.pop(event.member)
-    stage.revision += 1
-    if event.result == "published":
-        stage.members.set(event.member, State.SUCCEEDED)
-        return
-    # Even outputs that are merely gone cost a retry, or a store that keeps none would loop.
-    message = event.message or "Its outputs were gone from the store before they were published."
-    failure = Failure("StoreError", None, _shorten(message))
-    final = results.is_final(stage, event.member, failure)
-    record = Revocation(event.member, winner.pool, failure, final)
-    stage.record(record)
-    results.count_revocation(stage, record)
-
-
-def orphan_publications(stage: Stage, worker: Worker) -> None:
-    """Outputs are staged in the store, so any other worker can publish them."""
-    stage.orphans |= worker.publishing & stage.unpublished.keys()
-    worker.publishing.clear()
 
 
 def take_back(stage: Stage, worker: Worker, started: Container[AttemptId], now: float) -> None:
@@ -344,11 +275,3 @@ def _announce_failure(stage: Stage, attempt: AttemptId, failure: Failure, now: f
     ):
         message = f"No retry is left: {results.describe(stage.failures[-1])}"
         stage.announce(now, "MemberFailed", message, warning=True)
-
-
-def _shorten(message: str) -> str:
-    """Keep the start, which names the cause, and the end, which is the last of stderr."""
-    if len(message) <= _MESSAGE_KEPT:
-        return message
-    head = _MESSAGE_KEPT // 5
-    return f"{message[:head]} … {message[head - _MESSAGE_KEPT :]}"

@@ -9,6 +9,7 @@ from stretto.core import (
     endings,
     grants,
     handover,
+    publishing,
     retries,
     seating,
     stragglers,
@@ -30,7 +31,7 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         return
     if worker.leaving:
         return
-    attempts.publish_orphans(stage, worker)
+    publishing.publish_orphans(stage, worker)
     if worker.lead:
         return
     if worker.drain:

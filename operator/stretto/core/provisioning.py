@@ -12,6 +12,7 @@ from stretto.core import (
     gangs,
     grants,
     handover,
+    publishing,
     retries,
     skipping,
     workers,
@@ -195,7 +196,7 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
             workers.close(stage, worker, now)
     elif not stage.keeps_workers:
         # Results that are already won are still published.
-        attempts.publish_orphans(stage, worker)
+        publishing.publish_orphans(stage, worker)
         if not (worker.publishing or lead or draining.under_way(stage, worker, now)):
             handover.retire(stage, worker, now)
     elif (

@@ -15,6 +15,7 @@ FAILURES_SHOWN = 10
 # More are kept, as some may yet be pardoned.
 _FAILURES_KEPT = 1000
 _MEMBERS_PER_RECORD = 200
+_MESSAGE_KEPT = 1000
 _NOT_RETRIED = {"CannotStart", "BadInput"}
 
 
@@ -153,3 +154,11 @@ def first_failure(stage: Stage) -> str:
 def describe(failure: MemberFailure) -> str:
     code = f" {failure.exit_code}" if failure.reason == "ExitCode" and failure.exit_code else ""
     return f"member {failure.member} failed with {failure.reason}{code}: {failure.message}".strip()
+
+
+def shortened(message: str) -> str:
+    """Keep the start, which names the cause, and the end, which is the last of stderr."""
+    if len(message) <= _MESSAGE_KEPT:
+        return message
+    head = _MESSAGE_KEPT // 5
+    return f"{message[:head]} … {message[head - _MESSAGE_KEPT :]}"

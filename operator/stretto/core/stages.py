@@ -14,6 +14,7 @@ from stretto.core import (
     endings,
     events,
     provisioning,
+    publishing,
     recovery,
     repricing,
     retries,
@@ -54,8 +55,8 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.AttemptProgressed: attempts.on_attempt_progressed,
     events.AttemptSaved: checkpoints.on_attempt_saved,
     events.AttemptEnded: _on_attempt_ended,
-    events.StoreAwaited: attempts.on_store_awaited,
-    events.PublishEnded: attempts.on_publish_ended,
+    events.StoreAwaited: publishing.on_store_awaited,
+    events.PublishEnded: publishing.on_publish_ended,
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stretto.api import units
-from stretto.core import admission, attempts, draining, gangs, grants
+from stretto.core import admission, attempts, draining, gangs, grants, publishing
 from stretto.core.billing import Meter, Tariff
 from stretto.core.events import (
     AttemptEnded,
@@ -105,7 +105,7 @@ def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> Non
     for attempt in list(worker.running):
         attempts.end(stage, worker, attempt, now, outcome)
     gangs.desert(stage, worker, notice=False)
-    attempts.orphan_publications(stage, worker)
+    publishing.orphan_publications(stage, worker)
     stage.idle.pop(worker.name, None)
     stage.awaited.discard(worker.name)
     stage.uses[worker.pool].kept -= 1
@@ -214,7 +214,7 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
     # What it was told before may not have arrived.
     worker.drain = worker.drain and worker.drain._replace(by=math.inf)
     stage.awaited.discard(worker.name)
-    attempts.orphan_publications(stage, worker)
+    publishing.orphan_publications(stage, worker)
     grants.renew(stage, worker, now)
     grants.tell(stage, worker, now)
     ended = tuple(draining.judged(worker, _excused(each)) for each in event.ended)
@@ -271,7 +271,7 @@ def on_worker_disconnected(stage: Stage, worker: Worker, event: WorkerDisconnect
     if worker.connected:
         worker.connected, worker.silent_since = False, event.time
         stage.idle.pop(worker.name, None)
-        attempts.orphan_publications(stage, worker)
+        publishing.orphan_publications(stage, worker)
         stage.wake_by(event.time + SILENCE)
 
 

@@ -20,7 +20,7 @@ from tests.unit.core.script import Script, cluster, on_prem, only, said
 )
 def test_cores_and_memory_decide_how_many_members_share_a_worker(needs, slots, cores):
     template = Template.model_validate({"image": "model", "command": ["model"], **needs})
-    assert admission.fit(template, builders.pool("pool", 1, cpu=16).spec) == (slots, cores)
+    assert admission.fit(template, builders.pool("pool", 1, cpu=16).spec) == (slots, cores, 1)
 
 
 def test_a_misspelt_pool_fails_the_stage_and_names_the_nearest():

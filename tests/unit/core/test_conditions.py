@@ -15,7 +15,7 @@ def test_the_status_counts_members_workers_and_cost_by_pool():
     script.end("cloud-1", 1, 0, CRASH)
     status = script.at(7).status
     counts = {"total": 5, "waiting": 1, "running": 2, "succeeded": 1, "failed": 1}
-    assert status.members.model_dump() == counts
+    assert status.members.manifest() == counts
     assert [(p.name, p.workers, p.succeeded, p.cost) for p in status.pools] == [("cloud", 2, 1, 14)]
 
 

@@ -34,7 +34,7 @@ def test_a_new_order_queues_only_those_that_wait():
     members.set(2, State.SUCCEEDED)
     members.reorder(Order.by_weight(np.array([1.0, 2, 3, 4])))
     assert drain(members) == [3, 1, 0]
-    assert [members.count(state) for state in State] == [0, 3, 0, 1, 0, 0, 0, 0]
+    assert [members.count(state) for state in State] == [0, 3, 0, 1, 0, 0, 0, 0, 0]
 
 
 def test_the_longest_member_within_both_limits_is_found():

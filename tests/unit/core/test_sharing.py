@@ -54,6 +54,7 @@ def test_room_is_offered_when_a_released_worker_is_given_up_for_gone():
     patient.finish("free-0", 0)
     urgent.until(1)
     urgent.plan({"free": 1})
+    patient.send(events.WorkerDeleted, "free-0")
     patient.until(100)
     assert only(RequestWorker, urgent.until(100))
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from stretto.core import attempts, dispatching, grants, instructions, recovery
+from stretto.core import attempts, dispatching, grants, instructions, publishing, recovery
 from stretto.core.events import Failure
 from stretto.core.ledger import Stored
 from stretto.core.stage import Stage
@@ -57,7 +57,7 @@ def publish_before_the_ledger_has_it(patch):
         attempt: tuple
         author: str
 
-    patch(attempts, "Publish", Hasty)
+    patch(publishing, "Publish", Hasty)
     patch(instructions, "Publish", Hasty)
 
 
@@ -69,8 +69,8 @@ def publish_every_success(patch):
 
 
 def take_a_refusal_for_a_publication(patch):
-    original = attempts.PublishEnded.__init__
-    patch(attempts.PublishEnded, "__init__", lambda self, *given: original(self, *given[:4]))
+    original = publishing.PublishEnded.__init__
+    patch(publishing.PublishEnded, "__init__", lambda self, *given: original(self, *given[:4]))
 
 
 def ignore_the_grant(patch):
@@ -109,14 +109,14 @@ def start_over_after_the_end(patch):
 
 
 def lose_track_of_a_publication(patch):
-    patch(attempts, "orphan_publications", lambda stage, worker: worker.publishing.clear())
+    patch(publishing, "orphan_publications", lambda stage, worker: worker.publishing.clear())
 
 
 @pytest.mark.parametrize(
     ("damage", "promise"),
     [
         (publish_before_the_ledger_has_it, "no published member runs again"),
-        (publish_every_success, "published once"),
+        pytest.param(publish_every_success, "published once", marks=pytest.mark.long),
         (take_a_refusal_for_a_publication, "published, or its failure explained"),
         (ignore_the_grant, "within the budget"),
         (forget_a_worker_at_recovery, "the cost is right"),

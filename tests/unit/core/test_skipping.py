@@ -32,12 +32,14 @@ def test_as_many_run_as_the_deadline_allows_and_the_stage_says_so():
     assert f"{counts.skipped} were skipped, at random" in complete.message
 
 
-@pytest.mark.parametrize("deadline", [None, "2000s"])
+@pytest.mark.parametrize("deadline", [None, "1000s"])
 def test_as_many_run_as_the_budget_allows(deadline):
-    ended = run(pools=[builders.pool("cloud", 10, price=DEAR)], budget=5000, deadline=deadline)
+    ended = run(
+        40, 5, pools=[builders.pool("cloud", 4, price=DEAR)], budget=2100, deadline=deadline
+    )
     assert ended.status.phase == "Succeeded"
-    assert 43 <= ended.status.members.succeeded < 50
-    assert ended.status.cost <= 5000
+    assert 18 <= ended.status.members.succeeded <= 20
+    assert ended.status.cost <= 2100
 
 
 def test_the_least_number_runs_even_if_that_is_late():
