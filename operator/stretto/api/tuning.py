@@ -25,7 +25,7 @@ class Tuning(Model):
         None, min_length=1, max_length=32
     )
     """Parameters whose values change how fast a member runs, and not its result. Every
-    combination is a candidate. The values can change, but not the names."""
+    combination is a candidate. The values can change. The names must stay."""
     cores: list[Annotated[int, Field(ge=1, le=1_000_000)]] | None = Field(
         None, min_length=1, max_length=64
     )

@@ -9,6 +9,9 @@ from stretto.core.planning.plan import Note, Request
 from stretto.core.stage import Stage
 from stretto.core.worker import Worker
 
+# Wide candidates are left out for a while after a shortage: twice as long each time.
+_FIRST_PAUSE, _LONGEST_PAUSE = 60.0, 1800.0
+
 
 def review(stage: Stage, now: float) -> None:
     # After a restart, the workers that there are come first.
@@ -76,7 +79,9 @@ def _give_up(stage: Stage, crew: list[Worker], size: int, now: float) -> bool:
     pool = crew[0].pool
     needed = size <= admission.loosest(stage.spec, stage.pools[pool].resource.spec).width
     if stage.spec.tuning and not needed:
-        stage.tuner.too_wide[pool] = size
+        pause = min(_FIRST_PAUSE * 2 ** stage.tuner.shortages[pool], _LONGEST_PAUSE)
+        stage.tuner.shortages[pool] += pause < _LONGEST_PAUSE
+        stage.tuner.too_wide[pool] = size, now + pause
         stage.tuner.hosts.pop(pool, None)
         stage.tuner.version += 1
         crew = [each for each in crew if each.ready is None]

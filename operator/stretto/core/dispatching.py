@@ -7,6 +7,7 @@ from stretto.core import (
     blame,
     draining,
     endings,
+    gangs,
     grants,
     handover,
     publishing,
@@ -73,10 +74,11 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         stage.idle[worker.name] = worker
     if worker.running or worker.publishing or (seat is None and _awaits_mates(stage, worker, now)):
         return
+    crew = gangs.crew_of(stage, worker)
     _keep_or_release(stage, worker, now)
-    if seat and worker.released is not None:
+    if worker.released is not None or worker.name not in stage.workers:
         # Or another would be asked for in its place, to no more purpose.
-        for mate in seat.mates:
+        for mate in (each for each in crew if each is not worker):
             mate.lease = Lease(-math.inf)
 
 
@@ -204,7 +206,9 @@ def _next_in_line(stage: Stage, worker: Worker, now: float) -> bool:
         return False
     leaving = sum(len(w.running) for w in stage.workers.values() if now > w.lease.last_start)
     leaving += len(stage.stopping)
-    return now <= worker.lease.last_start and len(stage.idle) <= leaving
+    return now <= worker.lease.last_start and len(stage.idle) <= leaving * gangs.width(
+        stage, worker.pool
+    )
 
 
 def _awaits_retry(stage: Stage, worker: Worker, now: float) -> bool:

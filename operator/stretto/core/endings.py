@@ -169,8 +169,7 @@ def _late(stage: Stage, now: float) -> Ending | None:
 def _untunable(stage: Stage, now: float) -> Ending | None:
     if not (stage.spec.tuning and stage.tuner.defeat):
         return None
-    message = f"Every candidate has failed on member {stage.tuner.member}. {stage.tuner.defeat}"
-    return Ending(now, False, "TuningFailed", message)
+    return Ending(now, False, "TuningFailed", stage.tuner.defeat)
 
 
 def _hopeless(stage: Stage, now: float) -> Ending | None:

@@ -74,6 +74,12 @@ def crews(stage: Stage, pool: str, size: int) -> Iterator[list[Worker]]:
         yield from (workers[first : first + size] for first in range(0, len(workers), size))
 
 
+def crew_of(stage: Stage, worker: Worker) -> list[Worker]:
+    if (size := width(stage, worker.pool)) == 1:
+        return []
+    return next((crew for crew in crews(stage, worker.pool, size) if worker in crew), [])
+
+
 def hosts(stage: Stage, pool: str) -> list[Worker]:
     """Those that make room for the next trial."""
     name, size = stage.tuner.hosts.get(pool, ("", 0))

@@ -122,6 +122,8 @@ def place_requests(stage: Stage, now: float) -> None:
         pool, count = stage.pools.get(request.pool), request.workers
         if pool is None or not stage.active or not stage.wants_workers:
             continue
+        if _at_cap(stage, now + Tariff.of(pool.resource.spec).startup):
+            continue
         # The plan may be older than an edit that took the deadline and the budget away.
         if not (may_rent(stage) or Tariff.of(pool.resource.spec).free):
             continue
@@ -136,6 +138,18 @@ def place_requests(stage: Stage, now: float) -> None:
         reason, why = stage.plan.reasons[name]
         stage.announce(now, reason, f"Added {count} worker{'s' * (count > 1)} on {name}: {why}")
         stage.wake_by(now)
+
+
+def _at_cap(stage: Stage, time: float) -> bool:
+    """Whether a worker that came then would only be sent away again, for `maxRunning`."""
+    if stage.spec.max_running is None or stage.orphans:
+        return False
+    staying = (w for w in stage.workers.values() if w.usable and not (w.drain or w.leaving))
+    open_ = (
+        w for w in staying if min(w.lease.last_start, w.expires) > time and w.pool in stage.pools
+    )
+    fits = (gangs.fit(stage, worker.pool) for worker in open_)
+    return sum(fit.slots / fit.width for fit in fits) >= stage.spec.max_running
 
 
 def ask(stage: Stage, request: Request, now: float) -> int:

@@ -2,7 +2,7 @@
 
 from stretto.core import admission, gangs
 from stretto.core.stage import Stage
-from stretto.core.tuning import choosing
+from stretto.core.tuning import choosing, standing
 from stretto.core.worker import Seat, Worker
 
 _PLAIN = Seat()
@@ -13,10 +13,12 @@ def find(stage: Stage, worker: Worker, now: float) -> Seat | None:
     spec, choice = stage.spec, None
     if not (spec.tuning or spec.template.spans):
         return _PLAIN
-    if worker.pool not in stage.pools or (spec.tuning and worker.pool not in stage.tuner.aims):
+    if worker.pool not in stage.pools or not (needs := gangs.fit(stage, worker.pool)).slots:
         return None
-    needs = gangs.fit(stage, worker.pool)
     if spec.tuning:
+        aim = stage.tuner.aims.get(worker.pool)
+        if aim is None or aim.choice not in standing.of(stage, worker.pool).sound:
+            return None
         choice = choosing.for_now(stage, worker, now)
         needs = admission.fit(spec.template, stage.pools[worker.pool].resource.spec, choice.cores)
     mates = gangs.mates(stage, worker, needs)

@@ -35,6 +35,8 @@ def apply(stage: Stage, plan: Plan, now: float) -> None:
 
 
 def cause(stage: Stage) -> str:
+    if stage.bench is not None:
+        return "The step's share of the workflow's time and money allows"
     if stage.deadline is None:
         return "The budget allows"
     return "The deadline allows" if stage.budget is None else "The deadline and the budget allow"

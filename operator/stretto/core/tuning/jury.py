@@ -1,7 +1,7 @@
 """Which candidates give the right result: those that bear each other out.
 
-Trials at one fraction fall into camps by their summaries. The camp that holds the most values of
-the options is believed, and of equal ones that with the candidate which is listed first.
+Trials at one fraction fall into camps by their summaries. Of the option that divides them, the
+camp with the most values is believed, and of equal ones that with the value which is listed first.
 """
 
 from collections import Counter, defaultdict
@@ -41,19 +41,12 @@ def rule(
         by_fraction[trial.fraction].append(trial)
     sound, differing, values = set[Choice](), dict[Choice, str](), tuning.values
 
-    def standing(camp: list[Trial]) -> tuple[int, list[int]]:
-        choices = (trial.choice for trial in camp)
-        listed = min([_place(values, each) for each in c.options] or [c.cores] for c in choices)
-        return -len(_held(camp)), listed
-
     for fraction in sorted({first, *by_fraction}):
-        camps = sorted(_camps(by_fraction[fraction], tuning), key=standing)
+        camps, settled = _ranked(_camps(by_fraction[fraction], tuning), values)
         able = [each for each in candidates if each in sound - differing.keys()]
         if len(camps) > 1 or not able:
-            tie = len(camps) > 1 and len(_held(camps[0])) == len(_held(camps[1]))
             best = camps[0] if camps else []
-            asked = _witnesses(by_fraction[fraction], best, able or candidates, tie=tie)
-            if asked:
+            if asked := _witnesses(by_fraction[fraction], best, able or candidates, settled):
                 return Ruling(set(), differing, asked, fraction)
         sound.update(trial.choice for camp in camps[:1] for trial in camp)
         for trial in (trial for camp in camps[1:] for trial in camp):
@@ -62,6 +55,29 @@ def rule(
     # A program whose summary changes from run to run differs even from itself.
     trusted = [each for each in candidates if each in sound]
     return Ruling(set(trusted) - differing.keys() or set(trusted[:1]), differing, [], first)
+
+
+def _ranked(
+    camps: list[list[Trial]], values: dict[str, list[str]]
+) -> tuple[list[list[Trial]], bool]:
+    """The one to believe first; and whether more trials could not change that."""
+    holders = Counter(trait for camp in camps for trait in _held(camp))
+    names = {name for name, _ in holders}
+    dividing = names - {name for (name, _), count in holders.items() if count > 1}
+
+    def standing(camp: list[Trial]) -> tuple[int, list[int]]:
+        def telling(found: Iterable[Trait]) -> list[Trait]:
+            return [trait for trait in found if trait[0] in (dividing or names)]
+
+        choices = (trial.choice for trial in camp)
+        listed = min(
+            [_place(values, each) for each in telling(c.options)] or [c.cores] for c in choices
+        )
+        return -len(telling(_held(camp))), listed
+
+    camps = sorted(camps, key=standing)
+    ahead = len(camps) < 2 or (len(dividing) <= 1 and standing(camps[0])[0] < standing(camps[1])[0])
+    return camps, ahead
 
 
 def _place(values: dict[str, list[str]], trait: Trait) -> int:
@@ -85,7 +101,7 @@ def _camps(trials: Iterable[Trial], tuning: Tuning) -> list[list[Trial]]:
 
 
 def _witnesses(
-    trials: list[Trial], best: list[Trial], candidates: Sequence[Choice], *, tie: bool
+    trials: list[Trial], best: list[Trial], candidates: Sequence[Choice], settled: bool
 ) -> list[Choice]:
     """Two candidates that share a value may share its error, so each option needs two values."""
     if not set(candidates) & {trial.choice for trial in best}:
@@ -100,11 +116,11 @@ def _witnesses(
     tries = Counter(trait for each in heard for trait in each)
 
     def helps(trait: Trait) -> bool:
-        return (tie or trait[0] not in borne_out) and tries[trait] < _TRIES
+        return trait[0] not in borne_out and tries[trait] < _TRIES
 
     return [
         each
         for each in candidates
         if traits(each) not in heard
-        and any(helps(trait) for trait in traits(each) if trait not in held_values)
+        and (not settled or any(helps(t) for t in traits(each) if t not in held_values))
     ]

@@ -3,6 +3,7 @@
 import math
 from statistics import fmean, pstdev
 
+from stretto.core import admission
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
 from stretto.core.tuning import choosing, standing
@@ -26,7 +27,11 @@ def recall(stage: Stage, pool: str) -> None:
 def warn_if_unknown(stage: Stage, now: float) -> None:
     assert stage.spec.tuning
     name, tuner = stage.spec.tuning.reuse, stage.tuner
-    if name and tuner.inherited and not (any(tuner.inherited.values()) or tuner.trials):
+    if (
+        name
+        and tuner.inherited
+        and not (any(tuner.inherited.values()) or tuner.trials or tuner.drifted)
+    ):
         message = (
             f'No pool remembers a tuning of "{name}", so the candidates are raced. That stage must '
             "have ended, in this namespace, and be among a pool's last 32 with tuning."
@@ -36,7 +41,11 @@ def warn_if_unknown(stage: Stage, now: float) -> None:
 
 def watch(stage: Stage, pool: str, now: float) -> None:
     stands, weights = standing.of(stage, pool), stage.members.weights
-    if not stands.reused:
+    failed = (choice for each in stage.tuner.failures.values() for choice in each)
+    if stands.inherited and not set(stands.sound).isdisjoint(failed):
+        stage.tuner.inherited[pool] = {}
+        _doubt(stage, pool, f"A member has failed with what was chosen for {pool}", now)
+    if not standing.of(stage, pool).reused:
         return
     logs = [
         math.log(max(each.normal_seconds, 1e-3) / weights[each.member]) - stands.logs[each.choice]
@@ -46,26 +55,28 @@ def watch(stage: Stage, pool: str, now: float) -> None:
     if len(logs) < min(_FEWEST, stage.members.total) or not logs:
         return
     if abs(drift := fmean(logs)) - 2 * pstdev(logs) / math.sqrt(len(logs)) > math.log(_DRIFT):
-        stage.tuner.drifted.add(pool)
-        stage.tuner.version += 1
-        message = (
-            f"Members on {pool} take {math.exp(drift):.2g} times as long as when they were tuned, "
-            "so the choice is checked again."
-        )
-        stage.announce(now, "TuningDrifted", message)
+        cause = f"Members on {pool} take {math.exp(drift):.2g} times as long as when tuned"
+        _doubt(stage, pool, cause, now)
+
+
+def _doubt(stage: Stage, pool: str, cause: str, now: float) -> None:
+    stage.tuner.drifted.add(pool)
+    stage.tuner.version += 1
+    stage.announce(now, "TuningDrifted", f"{cause}, so the choice is checked again.")
 
 
 def remember(stage: Stage, now: float) -> None:
     """When it ends."""
     for name, aim in stage.tuner.aims.items():
-        if (pool := stage.pools.get(name)) is None:
+        pool = stage.pools.get(name)
+        if pool is None or not admission.fits(stage.spec, pool.resource.spec):
             continue
         watch(stage, name, now)
         stands, key = standing.of(stage, name), _key(stage, stage.tuning_name)
         if stands.reused:
             times = {digest(each): math.exp(stands.logs[each]) for each in stands.sound}
             pool.saw_tuning(key, times, now)
-        elif stands.inherited:
+        elif stands.inherited or (name in stage.tuner.drifted and not stands.sound):
             pool.tunings.pop(key, None)
         elif aim.choice in stands.sound and stands.trials:
             # The best for each count of cores, and then the next best.

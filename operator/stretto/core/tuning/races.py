@@ -1,5 +1,6 @@
 """Runs the races: starts trials while they pay, stops the slow ones, and says what has won."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal
 
@@ -15,7 +16,7 @@ from stretto.core.stage import Stage
 from stretto.core.tuning import choosing, memory, standing, summaries
 from stretto.core.tuning.standing import Prospect
 from stretto.core.tuning.tuner import digest
-from stretto.core.worker import Attempt, Seat, Worker
+from stretto.core.worker import Attempt, Drain, Seat, Worker
 
 # Trials at once on a pool. Each is chosen without knowing how the others will end.
 _FEWEST, _MOST = 2, 8
@@ -29,9 +30,15 @@ def refresh(stage: Stage, now: float) -> None:
     tuner, before = stage.tuner, dict(stage.tuner.aims)
     pools = views.fitting_pools(stage)
     tuner.aims = {name: aim for name, aim in before.items() if name in pools}
+    for pool, (_, until) in list(tuner.too_wide.items()):
+        if now >= until:
+            del tuner.too_wide[pool]
+            tuner.version += 1
     for pool in pools:
         memory.recall(stage, pool)
+    for pool in pools:
         memory.watch(stage, pool, now)
+    for pool in pools:
         if aim := choosing.aim(stage, pool, now):
             tuner.aims[pool] = aim
         else:
@@ -53,9 +60,10 @@ def review(stage: Stage, now: float) -> None:
     if tuner.barren:
         _suspect_worker(stage, now)
     beaten = tuner.barren and not (views.usable_pools(stage) or stage.running)
-    tuner.defeat = standing.of(stage, min(tuner.barren)).reasons() if beaten else None
+    tuner.defeat = _defeat(stage) if beaten else None
     for worker, key, attempt in list(_under_way(stage)):
         _stop_if_slow(stage, worker, key, attempt, now)
+    _replace_coarse_workers(stage)
     for pool in tuner.aims:
         if not searching(stage, pool):
             _announce(stage, pool, now)
@@ -168,6 +176,15 @@ def _stop_if_slow(
         refresh(stage, now)
 
 
+def _replace_coarse_workers(stage: Stage) -> None:
+    """A worker's slots are fixed when it starts, and an edit may have brought in fewer cores."""
+    for worker in stage.workers.values():
+        aim = stage.tuner.aims.get(worker.pool)
+        coarse = aim and aim.choice.cores < worker.cores and not (worker.drain or worker.lead)
+        if coarse and min(gangs.fit(stage, worker.pool).slots, stage.waiting) > worker.slots:
+            worker.drain = Drain(math.inf, "it has too few slots for the cores now chosen.")
+
+
 def _suspect_worker(stage: Stage, now: float) -> None:
     """If one worker alone has failed them all, they get a chance on another."""
     tuner = stage.tuner
@@ -179,6 +196,15 @@ def _suspect_worker(stage: Stage, now: float) -> None:
         if worker := stage.workers.get(name):
             workers.release(stage, worker, now, "every candidate has failed there.")
         stage.wake_by(now)
+
+
+def _defeat(stage: Stage) -> str:
+    tried = " and ".join(sorted({each.pool for each in stage.tuner.trials})[:5])
+    fullest = max(sorted(stage.tuner.barren), key=lambda pool: len(standing.of(stage, pool).trials))
+    return (
+        f"Every candidate has failed, with member {stage.tuner.member} on {tried}. "
+        f"{standing.of(stage, fullest).reasons()}"
+    )
 
 
 def _announce(stage: Stage, pool: str, now: float) -> None:

@@ -42,9 +42,22 @@ def of(stage: Stage, pool: str) -> "Standing":
     key = tuner.version, stage.resource, resource
     known, standing = tuner.standings.get(pool, (None, None))
     if known != key:
-        standing = Standing(stage, pool)
+        standing = _shared(stage, pool) or Standing(stage, pool)
         tuner.standings[pool] = key, standing
     assert isinstance(standing, Standing)
+    return standing
+
+
+def _shared(stage: Stage, pool: str) -> "Standing | None":
+    """Pools of one size stand alike while nothing is known of them, and a stage may have 100."""
+    tuner = stage.tuner
+    own = tuner.inherited.get(pool) or pool in tuner.too_wide or pool in tuner.drifted
+    if own or any(each.pool == pool for each in tuner.trials):
+        return None
+    sizes = str(admission.fits(stage.spec, stage.pools[pool].resource.spec))
+    if tuner.standings.get(sizes, (None,))[0] != (key := (tuner.version, stage.resource)):
+        tuner.standings[sizes] = key, Standing(stage, pool)
+    standing: Standing = tuner.standings[sizes][1]
     return standing
 
 
@@ -68,7 +81,7 @@ class Standing:
         assert tuning
         values = [[(name, each) for each in listed] for name, listed in tuning.values.items()]
         sizes = admission.fits(spec, stage.pools[pool].resource.spec)
-        widest = max(tuner.too_wide.get(pool, math.inf) - 1, sizes[0].width)
+        widest = max(tuner.too_wide.get(pool, (math.inf,))[0] - 1, sizes[0].width)
         self.fits: dict[Choice, Fit] = {
             Choice(options, fit.cores): fit
             for fit in sizes
@@ -77,9 +90,15 @@ class Standing:
         }
         self.trials = [each for each in tuner.trials if each.pool == pool]
         self._fractions = _fractions(spec)
-        self.failed = self._failures(tuner.trials, any_cores=not tuning.cores)
+        self.failed = self._failures(pool, tuner.trials, any_cores=not tuning.cores)
         able = [each for each in self.fits if each not in self.failed]
-        self._ruling = jury.rule(tuner.trials, able, tuning, self._fractions[0])
+        heard = (t for t in tuner.trials if t.outcome != "failed" or t.choice in self.failed)
+        self._ruling = jury.rule(heard, able, tuning, self._fractions[0])
+        outcomes = {each.outcome for each in self.trials}
+        if "failed" in outcomes and "finished" not in outcomes and self._ruling.sound:
+            # The pool itself may be at fault.
+            asked = [each for each in able if each in self._ruling.sound]
+            self._ruling = self._ruling._replace(sound=set(), witnesses=asked)
         self._times = Times(pool, list(self.fits), tuner.trials)
         self.logs, sound = self._times.logs, self._ruling.sound
 
@@ -98,14 +117,18 @@ class Standing:
         self.failed |= {c: why for c, why in convicted.items() if c not in self.sound}
         self._prospects: dict[tuple[Choice, float], list[Prospect]] = {}
 
-    def _failures(self, trials: list[Trial], *, any_cores: bool) -> dict[Choice, str]:
-        """One that has failed on another pool is not tried on this."""
+    def _failures(self, pool: str, trials: list[Trial], *, any_cores: bool) -> dict[Choice, str]:
+        """One that has failed on another pool is not tried on this, unless all do there."""
+        working = {each.pool for each in trials if each.outcome == "finished"}
+        doubtful = {each.pool for each in trials} - working
+        excused = doubtful if working or len(doubtful) < 2 else set()
         cores = next(iter(self.fits)).cores
         proven = {each.choice for each in self.trials if each.outcome == "finished"}
         found = {}
         for each in (each for each in trials if each.outcome == "failed"):
             choice = each.choice._replace(cores=cores) if any_cores else each.choice
-            if choice in self.fits and (choice not in proven or each in self.trials):
+            carried = choice not in proven and each.pool not in excused
+            if choice in self.fits and (each.pool == pool or carried):
                 found[choice] = each.message
         return found
 

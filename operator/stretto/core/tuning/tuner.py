@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,8 @@ from stretto.core.journal import AttemptRecord
 
 # A candidate that so many workers have been lost under is taken to be the cause.
 _MOST_LOSSES = 4
+# One is given up if this share of its members fail, and other options then finish them.
+_UNRELIABLE = 0.2
 _NOT_ITS_FAULT = {"StoreError"}
 
 
@@ -40,11 +42,13 @@ class Tuner:
     member: int | None = None
     """That which all trials run."""
     trials: list[Trial] = field(default_factory=list)
-    losses: dict[Choice, int] = field(default_factory=lambda: defaultdict(int))
+    losses: Counter[Choice] = field(default_factory=Counter)
     failures: dict[int, dict[Choice, str]] = field(default_factory=dict)
     """Of members that have yet to succeed."""
     convicted: dict[Choice, str] = field(default_factory=dict)
-    """Those that failed a member which other options then finished."""
+    finished: Counter[Choice] = field(default_factory=Counter)
+    rescued: Counter[Choice] = field(default_factory=Counter)
+    """How many members it has failed that other options then finished."""
     pardoned: bool = False
     version: int = 0
     """Rises with everything that a pool's standing depends on."""
@@ -60,7 +64,9 @@ class Tuner:
     barren: set[str] = field(default_factory=set)
     hosts: dict[str, tuple[str, int]] = field(default_factory=dict)
     """The worker that makes room for the next trial, and how many workers that takes."""
-    too_wide: dict[str, int] = field(default_factory=dict)
+    too_wide: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """So many workers could not be had together, and are not asked for until this time."""
+    shortages: Counter[str] = field(default_factory=Counter)
     standings: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
     def count_trial(self, record: AttemptRecord) -> None:
@@ -87,17 +93,27 @@ class Tuner:
         if (failure := record.failure) and failure.reason not in _NOT_ITS_FAULT:
             message = f"{failure.reason} on member {record.member}: {failure.message}"
             self.failures.setdefault(record.member, {})[record.choice] = message
+            self.version += any(self.inherited.values())
         elif record.outcome == "succeeded":
+            self.finished[record.choice] += 1
             for choice, message in self.failures.pop(record.member, {}).items():
                 if choice.options != record.choice.options and choice not in self.convicted:
-                    self.convicted[choice] = message
-                    self.version += 1
+                    self._count_rescue(choice, message)
+
+    def _count_rescue(self, choice: Choice, message: str) -> None:
+        """Members also fail now and then whatever their options."""
+        self.rescued[choice] += 1
+        failed, finished = self.rescued[choice], self.finished[choice]
+        if not finished or failed >= max(_UNRELIABLE * (failed + finished), 2):
+            self.convicted[choice] = message
+            self.version += 1
 
     def forgive(self, worker: str | None = None) -> None:
         """The failed trials of one worker, or of all."""
         kept = (t for t in self.trials if t.outcome != "failed" or worker not in (None, t.worker))
         self.trials, self.pardoned = list(kept), worker is not None
-        self.losses.clear()
+        for counts in (self.losses, self.convicted, self.rescued):
+            counts.clear()
         self.barren, self.defeat = set(), None
         self.version += 1
 

@@ -49,22 +49,22 @@ def test_no_worker_runs_more_cores_than_it_has():
         assert sum(a.choice.cores for a in attempts if a.start < moment < a.end) <= 4
 
 
-def after(first, resource, work=100.0):
+def after(first, resource, work=100.0, truths=PAPER):
     """The pool comes back from its status, as after a restart."""
     pool = first.simulation.reactor.pools["free"]
     again = pool.resource.model_copy(update={"status": pool.status()})
     assert Pool.restore(again).tunings
-    return race(resource, pools=[again], work=work).to_the_end()
+    return race(resource, truths, [again], work).to_the_end()
 
 
 def test_a_later_stage_reuses_a_tuning_by_name():
     first = race(stage(name="first")).to_the_end()
-    second = after(first, stage(name="second", tuning={"reuse": "first"}))
+    second = after(first, stage(20, name="second", tuning={"reuse": "first"}))
     assert (trials(second), usual(second)) == ([], Choice(BEST, 1))
     assert second.status.tuning[0].state == "Reused"
     assert "bjacobi" not in first.simulation.reactor.pools["free"].status().model_dump_json()
 
-    stranger = after(first, stage(name="third", tuning={"reuse": "frist"}))
+    stranger = after(first, stage(4, name="third", tuning={"reuse": "frist"}))
     assert trials(stranger)
     assert '"frist"' in said(stranger, "TuningNotFound")[0]
 
@@ -75,6 +75,18 @@ def test_a_reused_tuning_is_checked_again_when_runtimes_drift():
     assert "take 2 times as long" in said(second, "TuningDrifted")[0]
     assert min(each.start for each in trials(second)) > 200
     assert second.status.tuning[0].state == "Settled"
+
+
+def test_a_reused_choice_that_fails_is_raced_again():
+    first, broken = (
+        race(stage(name="first")).to_the_end(),
+        {"options": {"pc": "bjacobi"}, "fails": True},
+    )
+    second = after(
+        first, stage(20, name="second", tuning={"reuse": "first"}), truths=[*PAPER, broken]
+    )
+    assert second.status.phase == "Succeeded"
+    assert usual(second).options == (("ksp", "cg"), ("pc", "none"))
 
 
 @pytest.mark.parametrize(("work", "raced"), [([100] * 4, [0]), ([100, 100, 250, 250], [0, 2])])

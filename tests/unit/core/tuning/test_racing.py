@@ -94,6 +94,12 @@ def test_a_wrong_value_is_not_borne_out_by_itself_under_other_options():
     assert "sloppy" not in {dict(each.choice.options)["mode"] for each in members(run)}
 
 
+def test_a_wrong_value_does_not_win_by_having_been_heard_more_often():
+    truths = [{"options": {"pc": "none"}, "factor": 0.3, "summary": {"oil": 1}}]
+    run = race(stage(20), truths).to_the_end()
+    assert {dict(each.choice.options)["pc"] for each in members(run)} == {"bjacobi"}
+
+
 def test_of_two_that_disagree_the_first_listed_is_believed():
     truths = summaries(trusted=(1.0, 100), other=(0.1, 105))
     run = race(stage(20, {"mode": ["trusted", "other"]}), truths).to_the_end()
@@ -117,7 +123,15 @@ def test_if_every_candidate_fails_the_stage_does_with_their_reasons():
     assert "(ksp=bicg, pc=none, 2 cores)" in failed.message
     assert "the World has this candidate fail" in failed.message
     assert list(verdicts(run, -1).values()) == ["Failed"] * 12
-    assert (members(run), run.status.cost) == ([], 0)
+    assert not members(run)
+    assert len(run.workers_on("cloud")) == 1
+
+
+def test_a_pool_on_which_all_fail_is_left_for_another():
+    pools = [builders.pool("free", 2, cpu=4), builders.pool("cloud", 5, cpu=4, price=1)]
+    run = race(stage(20, deadline="10h"), [{"pool": "free", "fails": True}], pools).to_the_end()
+    assert run.status.phase == "Succeeded"
+    assert {each.pool for each in members(run)} == {"cloud"}
 
 
 def raced(**spec):
@@ -142,6 +156,29 @@ def test_options_that_fail_a_member_which_others_then_finish_are_given_up():
     assert retry.choice.options == after.choice.options == (("mode", "b"),)
     rows = script.status.tuning[0].candidates
     assert (rows[1].verdict, rows[1].message) == ("Failed", "ExitCode on member 0: diverged")
+
+
+def test_one_failure_after_a_success_is_not_held_against_the_options():
+    script, first = raced()
+    script.finish("free-0", 0)
+    script.end("free-0", 1, failure=CRASH)
+    [after] = only(StartAttempt, script.finish("free-0", 1, attempt=1))
+    assert after.choice == first.choice
+
+
+def test_a_pool_that_no_longer_fits_gets_no_member():
+    script, _ = raced()
+    script.edit(template=script.stage.spec.template.manifest() | {"memory": "1Ti"})
+    assert not only(StartAttempt, script.finish("free-0", 0))
+    script.edit(deadline="1s", whenLate="Fail")
+    assert script.stage.ending.reason == "DeadlineExceeded"
+
+
+def test_workers_with_too_few_slots_for_new_cores_are_replaced():
+    run = race(stage(100, None, [4])).until(150)
+    edited = builders.edited(run.resource, tuning={"cores": [1]})
+    run.simulation.schedule(events.StageEdited(150, run.uid, edited))
+    assert run.to_the_end().trace.finished < 100 * 100 / 4 + 400
 
 
 def test_after_a_restart_nothing_is_raced_again():
