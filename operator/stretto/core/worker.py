@@ -128,7 +128,9 @@ class Worker:
     def held(self, now: float) -> float | None:
         """The seconds to bill if it ended now; None for a machine that never came."""
         now = min(now, self.stopped)
-        if self.placed is None and not 0 <= now - self.began < self.tariff.longest_billed_wait:
+        # Its end is heard of late, which must not make a short wait look long, and so free.
+        waited = (now if self.released is None else min(now, self.released)) - self.began
+        if self.placed is None and (now < self.began or waited >= self.tariff.longest_billed_wait):
             return None
         return max(min(now, self.grant_end(now)) - self.billed_from(now), 0.0)
 

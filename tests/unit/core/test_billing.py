@@ -105,3 +105,11 @@ def test_a_new_price_does_not_reach_a_worker_that_is_already_rented():
     script.reactor.handle(events.PoolSeen(5, builders.pool("cloud", 1, price=10 * DEAR)))
     script.at(20).gone("cloud-0")
     assert script.status.cost == 20
+
+
+def test_a_short_wait_for_a_node_is_billed_though_its_end_is_heard_of_late():
+    script = rented(1, workers=0, terms={"maxWorkers": 1})
+    script.plan({"cloud": 1})
+    script.at(19).edit(suspend=True)
+    script.at(21).gone("cloud-0")
+    assert script.status.cost == 20
