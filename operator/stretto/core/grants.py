@@ -71,8 +71,10 @@ def extend(stage: Stage, worker: Worker, until: float, now: float) -> None:
 def cover_overrun(stage: Stage, worker: Worker, ran_until: float) -> None:
     """One that started late or was frozen has outlived its grant. The others get that much less."""
     if worker.granted is not None and min(ran_until, worker.stopped) > worker.grant_end(ran_until):
+        # A rise in price ends a grant sooner than a worker can stop, but may not pass the budget.
+        end = min(worker.stopped, reach(stage, worker, ran_until) if worker.meter else math.inf)
         reserve(stage, worker, -1)
-        worker.granted = worker.stopped - worker.billed_from(ran_until)
+        worker.granted = end - worker.billed_from(ran_until)
         reserve(stage, worker, +1)
 
 

@@ -62,6 +62,13 @@ def test_a_rise_that_the_budget_cannot_cover_shortens_the_grant():
     assert 950 < script.stage.cost(5000) <= 1000
 
 
+def test_the_moment_that_a_worker_takes_to_stop_after_a_rise_does_not_pass_the_budget():
+    script = hired(cloud(1, "price"), budget=1000)
+    assert only(ReleaseWorker, read(script, 30, "price", 1e5 * DEAR))
+    script.at(32).send(events.WorkerEnded, "cloud-0", 32, "", None, False, 32)
+    assert script.status.cost == 30
+
+
 def test_a_rise_leaves_money_for_the_work_to_move_with():
     script = hired(cloud(4, "price"), workers=4, budget=4000)
     read(script, 10, "price", 5 * DEAR)
