@@ -1,4 +1,4 @@
-"""The chaos run's verdict, on what was observed of two stages in a real run, and on forgeries."""
+"""The chaos run's verdict, on a small run that is made up to be sound, and on forgeries of it."""
 
 import ast
 from pathlib import Path
@@ -11,9 +11,41 @@ from tests.chaos.checker import bill, record
 from tests.chaos.checker.verdict import Verdict
 
 
+def sound_stage(name, budget, doomed):
+    """Three members, on one worker that lives for 40 s at one unit a second."""
+    failures = [{"member": m, "reason": "ExitCode", "message": "doomed"} for m in doomed]
+    counts = {"succeeded": 3 - len(doomed), "failed": len(doomed)}
+    status = {"phase": "Succeeded", "storePath": name, "cost": 40, "failures": failures}
+    owner, pod = {"name": name, "runs": {"": 3}, "phase": "Succeeded"}, {"pod": name}
+    yield "submitted", 0, owner | {"budget": budget, "doomed": doomed}
+    yield "created", 1, pod | {"at": 1, "name": name, "owner": name, "pool": "cloud"}
+    yield "placed", 2, pod | {"at": 2}
+    yield "started", 3, pod
+    for member in sorted({0, 1, 2} - set(doomed)):
+        nonce = f"{name}/{member}"
+        attempt = {"nonce": nonce, "member": nonce, "inputs": [], "resumed": None}
+        yield "attempt", 10, attempt | {"finished": True}
+        yield (
+            "read",
+            20,
+            {"path": f"{name}/members/{member}", "files": {"out": nonce, "copy": nonce}},
+        )
+    yield from (("stopped", 41, pod), ("gone", 42, pod))
+    yield "status", 42, {"name": name, "status": status | {"members": counts}}
+
+
 @pytest.fixture
 def seen():
-    return record.read(Path(__file__).with_name("observations.jsonl"))
+    pool = {"startupTime": "2s", "price": {"perWorkerHour": 3600}}
+    notes = [
+        ("begin", 0, {"least_faults": 1}),
+        ("pool", 0, {"name": "cloud", "spec": pool}),
+        ("fault", 5, {"target": "operator", "how": "restart", "seconds": 2}),
+        *sound_stage("tight", 50, []),
+        *sound_stage("failing", None, [2]),
+        ("end", 60, {}),
+    ]
+    return [{"kind": kind, "time": time} | facts for kind, time, facts in notes]
 
 
 def broken(seen):
@@ -26,7 +58,7 @@ def every(seen, kind, sort=""):
     return [each for each in found if sort in each.get("name", each.get("path", ""))]
 
 
-def test_the_run_as_it_was_passes(seen):
+def test_the_sound_run_passes(seen):
     assert Verdict(seen).violations == []
 
 
