@@ -54,7 +54,7 @@ def _ending(owner, status):
 def _publication(name, held, finished, nonces):
     first = held[0]
     attempt = finished.get(_nonce(first))
-    if first.keys() != FILES or first["out"] != first["copy"]:
+    if first.keys() != FILES or None in first.values() or first["out"] != first["copy"]:
         yield "partial", f"{name} was seen half-written or mixed: {first}."
     elif attempt is None or attempt.member != name:
         yield "stray", f"{name} holds {_nonce(first)}, which none of its finished attempts wrote."

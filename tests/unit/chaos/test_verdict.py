@@ -70,6 +70,7 @@ def test_a_member_that_is_replaced_fails_it_though_the_first_comes_back(seen):
 def test_a_member_that_is_half_written_for_a_moment_fails_it(seen):
     read = every(seen, "read")[0]
     assert "partial" in broken([read | {"files": read["files"] | {"copy": None}}, *seen])
+    assert "partial" in broken([read | {"files": dict.fromkeys(read["files"])}, *seen])
 
 
 def test_a_member_that_never_comes_or_goes_again_fails_it(seen):
