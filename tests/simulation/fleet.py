@@ -43,7 +43,7 @@ class Fleet:
     def _resume(self, berth, had_pod):
         if berth.pod is None and not had_pod:
             self.world.note("pod created by a later operator")
-            self._create(berth)
+            self.run.writer.after(self.run.call_api, self._create, berth)
         elif berth.pod is None:
             self.world.note("pod went while the operator was away")
             self._close(berth, None, "its pod went while the operator was away")

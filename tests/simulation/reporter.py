@@ -24,7 +24,8 @@ class Reporter:
         self._due, owner = None, self.run.owner
         steps = owner.steps.values() if self._workflow else ()
         over = [(step, step.revision) for step in steps if step.done and not step.shown]
-        self.run.writer.after(self.run.call_api, self._show, over, owner.done, self.run.generation)
+        done = owner.revision if owner.done else None
+        self.run.writer.after(self.run.call_api, self._show, over, done, self.run.generation)
 
     def _show(self, over, done, generation):
         api = self.world.api
@@ -32,6 +33,6 @@ class Reporter:
             api.ledger[head_name(step.uid)] = ledger.pack(api.step_heads[step.uid])
             if step.revision == revision:
                 self.run.tell(events.StepShown, step.uid)
-        if done and self.run.owner.done and not api.deleted:
+        if done == self.run.owner.revision and self.run.owner.done and not api.deleted:
             api.finished = generation
             self.world.on_finished(self.run.owner)

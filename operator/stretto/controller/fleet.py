@@ -97,6 +97,8 @@ class Fleet:
 
     async def _resume(self, berth: Berth, had_pod: bool) -> None:
         if berth.pod is None and not had_pod:
+            # The last operator's last write may still be on its way, and strike the worker off.
+            await self._ledger.flush()
             await self._launch(berth)
             return
         end = End(None, "its pod went while the operator was away")

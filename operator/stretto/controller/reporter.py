@@ -43,12 +43,13 @@ class Reporter:
     async def run(self) -> None:
         """Return when the owner is done, and its ledger and status say so."""
         while True:
-            done, pause = self._owner.done, _STATUS_SPACING
+            done, revision, pause = self._owner.done, self._owner.revision, _STATUS_SPACING
             try:
                 if not await self._report():
                     pause = _LOOK_SPACING
                 self._trouble = None
-                if done and self._owner.done:
+                # A rerun may have come and gone meanwhile.
+                if done and self._owner.done and revision == self._owner.revision:
                     return
             except ApiError as error:
                 if str(error) != self._trouble and error.status != 404:
