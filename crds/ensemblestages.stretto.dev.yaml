@@ -799,7 +799,7 @@ spec:
                     minProperties: 1
                     type: object
                     description: Parameters whose values change how fast a member runs, and not its result.
-                      Every combination is a candidate. The values can change, but not the names.
+                      Every combination is a candidate. The values can change. The names must stay.
                   cores:
                     items:
                       maximum: 1000000

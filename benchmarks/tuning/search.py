@@ -75,7 +75,8 @@ def run_each(grid: str, candidates: list[Candidate], path: str) -> list[Run]:
 
 def try_everything(grid: str, path: str) -> tuple[dict[Candidate, float], float]:
     """The seconds of those that converge, and what finding them cost."""
-    everything = [Candidate(*each) for each in itertools.product(*OPTIONS.values(), CORES)]
+    combinations = itertools.product(OPTIONS["ksp"], OPTIONS["pc"], CORES)
+    everything = list(itertools.starmap(Candidate, combinations))
     runs = run_each(grid, everything, path)
     cost = sum(run.seconds * run.candidate.cores for run in runs)
     merits = {run.candidate: run.seconds * run.candidate.cores for run in runs if run.converged}

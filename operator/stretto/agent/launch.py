@@ -150,8 +150,9 @@ def commands(work: Work, attempt: AttemptId, filling: Filling) -> Commands:
     if work.mpi:
         launcher = ("mpiexec", "-n", str(ranks(work)), *filling.words(work.mpi.args, "mpi.args"))
     words = filling.words((attempt.benchmark and work.benchmark_command) or work.command, "command")
-    # A benchmark does only part of the work, so what `finish` expects would not be there.
-    finish = () if attempt.benchmark else work.finish
+    # After only part of the work, what `finish` expects would not be there.
+    partial = attempt.benchmark and (work.benchmark_fraction < 1 or work.benchmark_command)
+    finish = () if partial else work.finish
     return Commands(
         [step("setup", *each) for each in enumerate(work.setup)],
         Command("the command", words, launcher),
