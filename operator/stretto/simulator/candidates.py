@@ -20,7 +20,7 @@ def fate(
         luck = random.Random(f"{order.stage} {order.worker} {tuple(order.attempt)}")
         factor = math.exp(luck.gauss(0, world.noise))
     for truth in world.candidates:
-        if order.choice and truth.holds(order.choice, pool):
+        if order.choice and truth.holds(*order.choice, pool):
             factor *= truth.factor
             failure = _FAILURE if truth.fails else failure
             if truth.summary is not None:

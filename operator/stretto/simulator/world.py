@@ -1,6 +1,7 @@
 """The truth of a simulated run. Only the simulator reads it; the planner never does."""
 
 import math
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,6 @@ from pydantic import Field, model_validator
 
 from stretto.api.base import Metadata, Model
 from stretto.api.members import MAX_MEMBERS, Value, text
-from stretto.core.events import Choice
 
 Seconds = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -47,10 +47,10 @@ class CandidateTruth(Model):
     summary: dict[str, Any] | None = None
     """What they write."""
 
-    def holds(self, choice: Choice, pool: str) -> bool:
+    def holds(self, options: Iterable[tuple[str, str]], cores: int, pool: str) -> bool:
         values = {(name, text(value)) for name, value in self.options.items()}
-        there = self.cores in (None, choice.cores) and self.pool in (None, pool)
-        return there and values <= set(choice.options)
+        there = self.cores in (None, cores) and self.pool in (None, pool)
+        return there and values <= set(options)
 
 
 class PoolTruth(Model):
