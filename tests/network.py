@@ -28,7 +28,7 @@ def play(scenes, directory, *options):
     """Nothing can be downloaded in there, so install what the scenes need first."""
     # In a user namespace, which needs no root. Its processes end with its first.
     enter = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-    pytest = [sys.executable, "-m", "pytest", "-q", "-rP", "-p", "no:cacheprovider"]
+    pytest = [sys.executable, "-m", "pytest", "-q", "-rfP", "--tb=short", "-p", "no:cacheprovider"]
     # A shell stays as process 1, to reap orphans.
     first = ["sh", "-ec", _SETUP, "sh", "sh", "-c", '"$@"; exit', "sh"]
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])

@@ -19,6 +19,7 @@ from stretto.agent.capture import Capture
 from stretto.agent.context import Context
 from stretto.agent.failure import AttemptError, LostError, StoppedError, exit_code, exit_error
 from stretto.agent.filling import Filling
+from stretto.agent.gang import launchers
 from stretto.agent.gang.lead import Gang
 from stretto.agent.limits import REST, Limits, timed
 from stretto.agent.processes import Process
@@ -240,8 +241,9 @@ class Attempt:
         self._exit_code = None
         try:
             self._process = self._start(command, variables)
-            if self._gang and command.launcher:
-                self._process.warn = partial(self._gang.warn, self._process)
+            if command.launcher:
+                warn = self._gang.warn if self._gang else launchers.warn
+                self._process.warn = partial(warn, self._process)
             status = await self._limits.watch(self._process, command.name, tenancy)
         finally:
             self.capture.close()

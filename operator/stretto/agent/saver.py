@@ -16,6 +16,7 @@ from typing import Final
 
 from stretto.agent import procfs, snapshots
 from stretto.agent.processes import Process
+from stretto.agent.renames import Renames
 from stretto.agent.snapshots import Look
 from stretto.agent.workspace import Workspace
 from stretto.dispatch.protocol import AttemptId, Save
@@ -61,6 +62,7 @@ class Saver:
         self._unsettled_since = math.inf
         self._at_signal: Look | None = None
         """What was there when it was told to stop, unless it was writing to that."""
+        self._renames: Renames | None = None
         self._rewrites = False
         self._number = 0
         self._looking, self._sending = threading.Lock(), threading.Lock()
@@ -107,6 +109,7 @@ class Saver:
     def before_signal(self, roots: Sequence[int], patience: float) -> None:
         """Give a checkpoint that is being written the time to be finished."""
         give_up = time.monotonic() + patience
+        self._renames = self._renames or Renames(self._directory)
         self.hurry()
         while (found := self._examine(roots))[1] and time.monotonic() < give_up:
             time.sleep(_MOMENT)
@@ -118,7 +121,7 @@ class Saver:
         if snapshots.one_of(process.cut_short, self._directory, seen):
             whole = False
         elif process.signalled:
-            whole = bool(snapshots.files(seen)) and self._outlasted_signal(process, seen)
+            whole = bool(snapshots.files(seen)) and self._outlasted_signal(process, seen, launcher)
         else:
             whole = self._was_finished(process.status.result(), seen, launcher=launcher)
         if whole or (seen == self._whole and snapshots.files(seen)):
@@ -134,17 +137,18 @@ class Saver:
         plain = 0 < status < _BY_SIGNAL and not launcher
         return plain and not snapshots.shrunk(self._whole or self._saved, seen)
 
-    def _outlasted_signal(self, process: Process, seen: Look) -> bool:
-        if self._at_signal is None:
+    def _outlasted_signal(self, process: Process, seen: Look, launcher: bool) -> bool:
+        if self._at_signal is None or self._renames is None:
             return False
         if seen == self._at_signal:
             return self._is_lone(seen)
-        status = process.status.result()
-        if process.killed or status == _BY_SIGNAL + signal.SIGKILL:
-            return False
-        # What has changed since is its answer. A handler may end by raising the signal again.
-        lone = status == -signal.SIGTERM and len(snapshots.files(seen)) == 1
-        return process.answered or (lone and snapshots.replaced(self._at_signal, seen))
+        # What has changed since is its answer. One rename is whole, however the program ended.
+        changed, status = snapshots.changed(self._at_signal, seen), process.status.result()
+        if len(changed) == 1 and changed <= self._renames.finish():
+            return True
+        # A launcher exits in good order after killing its ranks.
+        killed = process.killed or status == _BY_SIGNAL + signal.SIGKILL or (launcher and status)
+        return process.answered and not killed
 
     def _being_written(self, seen: Look, roots: Sequence[int]) -> str | None:
         return snapshots.one_of(procfs.being_written(roots), self._directory, seen)

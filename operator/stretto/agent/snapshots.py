@@ -68,9 +68,6 @@ def shrunk(before: Look, after: Look) -> bool:
     )
 
 
-def replaced(before: Look, after: Look) -> bool:
-    """Whether every file that has changed is another file under the same name."""
-    return all(
-        name in before and (after[name] == before[name] or after[name].inode != before[name].inode)
-        for name in files(after)
-    )
+def changed(before: Look, after: Look) -> set[str]:
+    """The directory's own entries in which there is a new or changed file."""
+    return {name.partition("/")[0] for name in files(after) if after[name] != before.get(name)}

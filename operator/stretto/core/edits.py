@@ -7,6 +7,7 @@ from stretto.api.stage import EnsembleStage
 from stretto.core import endings, reruns, retries, workers
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
+from stretto.core.worker import Drain
 
 SUSPENDED = "Running attempts are stopped, and their checkpoints saved. All workers are let go."
 
@@ -29,6 +30,10 @@ def apply(stage: Stage, resource: EnsembleStage, now: float) -> None:
         retries.reschedule(stage)
     if stage.spec.tuning != before.tuning:
         stage.tuner.start_over()
+    if stage.spec.tuning and not before.tuning:
+        # Their agents may be from a release that would ignore a candidate's cores.
+        for worker in stage.workers.values():
+            worker.drain = worker.drain or Drain(math.inf, "the stage now has tuning.")
     if (stage.spec.template.memory, stage.spec.tuning) != (before.template.memory, before.tuning):
         workers.repack(stage)
     if (stage.spec.pools, stage.spec.tuning) != (before.pools, before.tuning) and endings.begun(

@@ -1,11 +1,13 @@
 """What a member saves reaches its next attempt, whole or not at all."""
 
 import json
+import os
 import shlex
 
 import pytest
 
-from stretto.dispatch.protocol import AttemptId, Cancel, Ended, Progress, Start, Terms
+from stretto.dispatch.protocol import AttemptId, Cancel, Ended, Mpi, Progress, Start, Terms
+from stretto.local import reservoir
 from tests.unit.dispatch.loopback import until
 
 FIRST = AttemptId(0, 0)
@@ -140,6 +142,23 @@ async def test_a_handler_may_end_by_raising_the_signal_again(rig):
     rig.send("w", Cancel(FIRST, within=20))
     await rig.take("w", Ended)
     assert await found_by_next(rig) == ["a:new"]
+
+
+@pytest.mark.parametrize(
+    ("handler", "kept"), [("echo half > a", ["a:old"]), ("echo new > a.tmp; mv a.tmp a", ["a:new"])]
+)
+async def test_when_mpiexec_fails_on_sigterm_only_a_rename_is_whole(rig, handler, kept):
+    path = os.pathsep.join([*map(str, reservoir.install()), os.environ["PATH"]])
+    rig.define(mpi=Mpi())
+    script = f"echo old > a; trap '{handler}; exit 143' TERM; {AWAIT_GO}; {READY}; {FOR_EVER}"
+    await begin(rig, script, PATH=path)
+    await saved(rig)
+    (rig.directory / "go").touch()
+    await rig.written("ready")
+    rig.send("w", Cancel(FIRST, within=20))
+    await rig.take("w", Ended)
+    await rig.join("other", PATH=path)
+    assert await found_by_next(rig) == kept
 
 
 async def test_what_a_member_writes_at_its_timeout_is_saved(rig):

@@ -77,6 +77,14 @@ async def test_setup_and_finish_share_the_directory_and_the_log(rig):
     assert rig.printed() == "setup\nmain\nfinish\n"
 
 
+async def test_finish_runs_after_a_benchmark_only_if_that_is_the_whole_member(rig):
+    rig.define(command=("true",), finish=(("false",),))
+    await rig.join()
+    for member, (fraction, outcome) in enumerate([(0.5, "succeeded"), (1.0, "failed")]):
+        rig.send("w", Start(AttemptId(member, 0, True), fraction=fraction))
+        assert (await rig.take("w", Ended)).outcome == outcome
+
+
 async def test_the_first_command_that_fails_ends_the_attempt_and_is_named(rig):
     def step(name):
         return ("sh", "-c", f"echo {name} >&2; [ {{{{ bad }}}} != {name} ]")

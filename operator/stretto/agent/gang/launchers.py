@@ -5,6 +5,7 @@ import contextlib
 import os
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -13,11 +14,13 @@ from stretto.agent.capture import Capture
 from stretto.agent.context import Context
 from stretto.agent.failure import AttemptError
 from stretto.agent.gang.shares import DIRECTORY_VARIABLE
+from stretto.agent.processes import Process
 
 SHELL: Final = "/bin/sh"
 # mpiexec starts every rank in the lead's directory. Outside pods, a mate's has another path.
 INTO_OWN_DIRECTORY: Final = (SHELL, "-c", f'cd "${DIRECTORY_VARIABLE}" && exec "$@"', "rank")
 _VERSION_SECONDS: Final = 30.0
+_SHELL_TEXT: Final = frozenset('$`"\\\n')
 
 
 class Host(NamedTuple):
@@ -108,6 +111,32 @@ def warn_open_mpi_ranks(roots: Iterable[int]) -> bool:
         with contextlib.suppress(OSError):
             os.killpg(pid, signal.SIGTERM)
     return bool(ranks)
+
+
+def warn(mpiexec: Process) -> bool:
+    """Give its ranks notice. Returns whether those on other workers still need it."""
+    if warn_open_mpi_ranks([mpiexec.popen.pid]):
+        return True
+    mpiexec.signal(signal.SIGTERM)
+    return False
+
+
+def refuse_shell_text(arguments: Sequence[str], variables: Mapping[str, str]) -> None:
+    """Open MPI puts its settings, in double quotes, on a line that a mate's shell then runs."""
+    given = (
+        value
+        for flag, _, value in zip(arguments, arguments[1:], arguments[2:], strict=False)
+        if flag.endswith("mca")
+    )
+    names = (name for flag, name in pairwise(arguments) if flag.endswith("mca"))
+    inherited = (text for each in variables.items() if "_MCA_" in each[0] for text in each)
+    for text in (*given, *names, *inherited):
+        if not _SHELL_TEXT.isdisjoint(text):
+            raise AttemptError(
+                "BadInput",
+                f"the MCA setting {text[:80]!r} would be run by a shell on the other workers. "
+                "Leave out $, `, quotes, backslashes and line breaks.",
+            )
 
 
 def _listed(hosts: Sequence[Host]) -> str:

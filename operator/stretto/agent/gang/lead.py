@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import signal
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Final
@@ -64,11 +63,9 @@ class Gang:
             self._assembly.cancel()
 
     def warn(self, mpiexec: Process) -> None:
-        if launchers.warn_open_mpi_ranks([mpiexec.popen.pid]):
+        if launchers.warn(mpiexec):
             for seat in self._seats:
                 seat.channel.send(messages.Warn())
-        else:
-            mpiexec.signal(signal.SIGTERM)
 
     async def run(
         self,
@@ -77,6 +74,7 @@ class Gang:
         execute: Callable[[Command, dict[str, str]], Awaitable[None]],
     ) -> None:
         variables = shares.environment(variables, self._workspace)
+        launchers.refuse_shell_text(command.launcher, variables)
         try:
             found = await self._assemble(variables)
             program, *arguments = command.launcher

@@ -85,7 +85,7 @@ class Service:
             self._daemons[process] = asyncio.create_task(self._watch(process, capture, tenancy))
 
     async def _watch(self, process: Process, capture: Capture, tenancy: Tenancy) -> None:
-        name = f"the command, on worker {self._context.worker},"
+        name = f"the command on worker {self._context.worker}"
         status = await self._limits.watch(process, name, tenancy)
         capture.close()
         if self._limits.breach:

@@ -1,6 +1,7 @@
 """Streams the lead's working directory and checkpoint to its mates, with no copy on any disk."""
 
 import asyncio
+import errno
 import tarfile
 from collections.abc import Sequence
 from typing import IO, Final, cast
@@ -12,6 +13,7 @@ from stretto.agent.workspace import Workspace
 from stretto.dispatch.connection import ClosedError
 
 _PIECE: Final = 2**17
+_OF_THE_FILES: Final = (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class _Outlet:
@@ -52,11 +54,14 @@ async def send(context: Context, workspace: Workspace, channels: Sequence[Channe
     def pack() -> None:
         with tarfile.open(fileobj=cast(IO[bytes], outlet), mode="w|", bufsize=_PIECE) as archive:
             for directory in (workspace.directory, workspace.checkpoint):
-                archive.add(directory, directory.name)
+                if directory.exists():
+                    archive.add(directory, directory.name)
 
     try:
         await context.off_loop(pack)
-    except (PermissionError, RecursionError) as error:
+    except (OSError, RecursionError) as error:
+        if isinstance(error, OSError) and error.errno not in _OF_THE_FILES:
+            raise
         # It would be the same on any worker, so it is not put down to this one.
         message = f"the working directory cannot be copied to the other workers: {error}"
         raise AttemptError("BadInput", message) from None

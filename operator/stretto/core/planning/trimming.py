@@ -28,12 +28,12 @@ def trimmed(snapshot: Snapshot, make: Callable[[Snapshot], Plan]) -> Plan:
     if not _out_of_means(whole) and (whole.outlook is None or not whole.paces):
         # Nothing is known yet, or no worker is to be had for now.
         return whole
-    if _holds(whole, snapshot, snapshot.confidence, 1.0):
+    if _holds(whole, snapshot, snapshot.confidence - _SLACK, 1.0):
         return whole
     best = with_only(0)
     # A straggler that may be late in any case is no reason to leave the other workers idle.
     chance = best.outlook.probability if best.outlook else None
-    confidence = min(snapshot.confidence, max(1.0 if chance is None else chance, 0.5))
+    confidence = min(snapshot.confidence, max(1.0 if chance is None else chance - _SLACK, 0.5))
     most, too_many = 0, len(optional)
     while too_many - most > max(_PRECISION * too_many, 1):
         count = (most + too_many) // 2
@@ -51,5 +51,5 @@ def _out_of_means(plan: Plan) -> bool:
 def _holds(plan: Plan, snapshot: Snapshot, confidence: float, spendable: float) -> bool:
     if (outlook := plan.outlook) is None or _out_of_means(plan):
         return False
-    in_time = outlook.probability is None or outlook.probability >= confidence - _SLACK
+    in_time = outlook.probability is None or outlook.probability >= confidence
     return in_time and outlook.cost - snapshot.spent <= spendable * snapshot.budget_left + 1e-9

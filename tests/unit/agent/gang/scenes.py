@@ -155,7 +155,7 @@ async def test_an_evicted_mates_ranks_help_to_save_and_the_next_gang_resumes(rig
         # Longer than Open MPI would wait.
         sleep 1.5
         echo both > "$saved"
-        exit
+        exit 0
     }}
     trap save TERM
     {WAIT}
@@ -276,3 +276,11 @@ async def test_an_mpiexec_for_one_machine_cannot_start(rig, pods):
     pods.start("w", "m")
     failure = (await rig.take("w", Ended)).failure
     assert failure.reason == "CannotStart" and "Hydra or Open MPI" in failure.message
+
+
+async def test_a_setting_that_a_shell_would_run_is_refused(rig, pods):
+    pods.define("true", env={"PRTE_MCA_note": '$(touch "$HERE/ran")'})
+    await pods.join("w", "m")
+    pods.start("w", "m")
+    assert (await rig.take("w", Ended)).failure.reason == "BadInput"
+    assert not (rig.directory / "ran").exists()
