@@ -30,7 +30,7 @@ from stretto.local import reservoir
 from stretto.local.cluster import Cluster, down, up
 
 # The paper's sizes, with steps enough for a member of a few seconds.
-GRIDS = {"20x10x10": 1600, "20x20x20": 300, "40x20x20": 60}
+GRIDS = {"20x10x10": 1000, "20x20x20": 200, "40x20x20": 60}
 OPTIONS = {"ksp": ["gmres", "cg", "bicg"], "pc": ["bjacobi", "none"]}
 CORES = 1, 2
 MOST_BEHIND, MOST_COST = 0.05, 1 / 3

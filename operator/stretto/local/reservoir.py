@@ -86,10 +86,12 @@ exec {gforker} "$@"
 
 # gforker counts a rank that a signal killed as a success; a shell makes that 128 + the signal.
 # SIGINT and SIGQUIT are how gforker ends the ranks that are left when one has failed.
+# If a rank's output closes before it is reaped, gforker spins for 1 to 2 s, so that is held open.
 _RANK = """\
 #!/bin/sh
 trap 'kill -KILL $! 2>/dev/null; exit 1' INT QUIT
 trap 'kill -TERM $! 2>/dev/null; wait $!; exit' TERM
+trap 'while kill -0 $$ 2>/dev/null; do sleep 0.002; done &' EXIT
 "$@" &
 wait $!
 """

@@ -50,8 +50,10 @@ def rule(
                 return Ruling(set(), differing, asked, fraction)
         sound.update(trial.choice for camp in camps[:1] for trial in camp)
         for trial in (trial for camp in camps[1:] for trial in camp):
-            cause = summaries.difference(trial.summary, camps[0][0].summary, tuning)
-            differing.setdefault(trial.choice, f"{cause} with {camps[0][0].choice}")
+            if cause := summaries.difference(trial.summary, camps[0][0].summary, tuning):
+                differing.setdefault(trial.choice, f"{cause} with {camps[0][0].choice}")
+            else:
+                sound.add(trial.choice)
     # A program whose summary changes from run to run differs even from itself.
     trusted = [each for each in candidates if each in sound]
     return Ruling(set(trusted) - differing.keys() or set(trusted[:1]), differing, [], first)

@@ -8,6 +8,8 @@ from typing import Any
 from stretto.api.tuning import Tuning
 
 _SHOWN = 40
+# Numerical diffusion leaves traces like 1e-289, which no two solvers agree on.
+_NOTHING = 1e-40
 
 
 def difference(own: Any, other: Any, tuning: Tuning) -> str | None:
@@ -41,5 +43,5 @@ def _leaves(path: str, own: Any, other: Any) -> Iterator[tuple[str, Any, Any]]:
 
 def _close(own: Any, other: Any, tolerance: float) -> bool:
     if all(type(value) in (int, float) and abs(value) < 1e308 for value in (own, other)):
-        return math.isclose(own, other, rel_tol=tolerance)
+        return math.isclose(own, other, rel_tol=tolerance, abs_tol=_NOTHING)
     return bool(own == other)
