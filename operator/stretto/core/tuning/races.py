@@ -21,7 +21,8 @@ from stretto.core.worker import Attempt, Drain, Seat, Worker
 # Trials at once on a pool. Each is chosen without knowing how the others will end.
 _FEWEST, _MOST = 2, 8
 # Until a result is borne out the fastest may be wrong, so a trial has this many times as long.
-_PATIENCE = 20
+# That of the values listed first has more, since one that gives up at once is as fast as can be.
+_PATIENCE, _PATIENCE_WITH_FIRST, _LEAST_PATIENCE = 20, 1000, 10.0
 _JITTER = 0.05
 
 
@@ -159,7 +160,11 @@ def _limit(stage: Stage, worker: Worker, attempt: Attempt) -> float | None:
     stands = standing.of(stage, worker.pool)
     if (best := stands.to_beat(attempt.choice, attempt.fraction)) is None:
         return None
-    return attempt.start + best * (_PATIENCE if stands.undecided else standing.CUT) + _JITTER
+    if not stands.undecided:
+        return attempt.start + best * standing.CUT + _JITTER
+    first = attempt.choice.options == next(iter(stands.fits)).options
+    times = _PATIENCE_WITH_FIRST if first else _PATIENCE
+    return attempt.start + max(best * times, _LEAST_PATIENCE)
 
 
 def _stop_if_slow(

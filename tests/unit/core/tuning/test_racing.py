@@ -100,8 +100,9 @@ def test_a_wrong_value_does_not_win_by_having_been_heard_more_often():
     assert {dict(each.choice.options)["pc"] for each in members(run)} == {"bjacobi"}
 
 
-def test_of_two_that_disagree_the_first_listed_is_believed():
-    truths = summaries(trusted=(1.0, 100), other=(0.1, 105))
+@pytest.mark.parametrize("factor", [0.1, 0.002])
+def test_of_two_that_disagree_the_first_listed_is_believed(factor):
+    truths = summaries(trusted=(1.0, 100), other=(factor, 105))
     run = race(stage(20, {"mode": ["trusted", "other"]}), truths).to_the_end()
     assert {each.choice.options for each in members(run)} == {(("mode", "trusted"),)}
 
