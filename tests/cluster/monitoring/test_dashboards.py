@@ -208,6 +208,8 @@ def test_what_has_finished_is_all_there_after_another_restart(story, operator):
         lines = operator.get("/metrics").splitlines()
         return sorted(line for line in lines if NAME in line or FLOW in line)
 
+    # For a moment after it has ended, a workflow still has the series of one that runs.
+    eventually(lambda: not any("workers_by_state" in line for line in series()), "the last write")
     before = series()
     counts = [each["member_runtime_seconds_count"] for each in tallies(operator).values()]
     assert counts == [MEMBERS, 6]
