@@ -234,6 +234,153 @@ spec:
                     type: array
                 type: object
                 description: 'The namespaces whose stages may use the pool, by their labels. Absent: all.'
+              localQueueName:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                description: A LocalQueue of Kueue's, in each stage's namespace. Workers wait for its
+                  admission, and are billed only from then.
+              urgency:
+                properties:
+                  High:
+                    properties:
+                      priorityClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        description: 'The PriorityClass of its workers'' pods. Absent: it goes first among
+                          stages only.'
+                      namespaceSelector:
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that it must have.
+                            maxProperties: 64
+                            type: object
+                          matchExpressions:
+                            description: Conditions that its labels must meet.
+                            items:
+                              properties:
+                                key:
+                                  description: The label.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                operator:
+                                  description: How it is matched.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: For `In` and `NotIn`.
+                                  items:
+                                    maxLength: 63
+                                    type: string
+                                  maxItems: 1000
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values, and Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                            maxItems: 64
+                            type: array
+                        type: object
+                        description: 'The namespaces that may use the level, by their labels. Absent:
+                          all.'
+                    type: object
+                    description: 'Next to run: first to any worker that comes free. Its PriorityClass
+                      should have `preemptionPolicy: Never`.'
+                  Critical:
+                    properties:
+                      priorityClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        description: 'The PriorityClass of its workers'' pods. Absent: it goes first among
+                          stages only.'
+                      namespaceSelector:
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that it must have.
+                            maxProperties: 64
+                            type: object
+                          matchExpressions:
+                            description: Conditions that its labels must meet.
+                            items:
+                              properties:
+                                key:
+                                  description: The label.
+                                  maxLength: 317
+                                  minLength: 1
+                                  type: string
+                                operator:
+                                  description: How it is matched.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: For `In` and `NotIn`.
+                                  items:
+                                    maxLength: 63
+                                    type: string
+                                  maxItems: 1000
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values, and Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                            maxItems: 64
+                            type: array
+                        type: object
+                        description: 'The namespaces that may use the level, by their labels. Absent:
+                          all.'
+                    type: object
+                    description: Also makes the workers of less urgent stages save their checkpoints and
+                      yield.
+                type: object
+                description: Who may jump the queue, and how. A level that is absent is open to nobody.
+              prewarm:
+                properties:
+                  maxCostPerDay:
+                    description: A hard cap on what placeholders cost in any 24 hours. No stage's budget
+                      pays for them.
+                    minimum: 0
+                    type: number
+                  worth:
+                    default: 2
+                    description: For how many seconds a node may be expected to idle, to save one second
+                      of waiting.
+                    exclusiveMinimum: true
+                    maximum: 10000
+                    type: number
+                    minimum: 0
+                  priorityClassName:
+                    default: stretto-placeholder
+                    description: The PriorityClass of placeholders, which must be below that of any worker.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - maxCostPerDay
+                type: object
+                description: Holds nodes ready, with the image pulled, for the stages that are expected.
               topologyKey:
                 maxLength: 317
                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$
@@ -376,6 +523,224 @@ spec:
                   type: object
                 type: array
                 description: What the most recent stages with `tuning` found here.
+              waits:
+                items:
+                  properties:
+                    urgency:
+                      description: The level at which the workers were asked for.
+                      enum:
+                      - Normal
+                      - High
+                      - Critical
+                      type: string
+                    full:
+                      description: Whether other stages had to make room first.
+                      type: boolean
+                    samples:
+                      description: How many waits are remembered.
+                      type: integer
+                    boundSeconds:
+                      type: number
+                      description: 'The 95% bound on the wait of the newest request. Absent: too little
+                        history.'
+                    quantile:
+                      description: The quantile that has lately been needed for the bound to hold 95%
+                        of the time.
+                      exclusiveMaximum: true
+                      exclusiveMinimum: true
+                      type: number
+                      minimum: 0
+                      maximum: 1
+                    history:
+                      description: The newest waits, packed.
+                      type: string
+                  required:
+                  - urgency
+                  - full
+                  - samples
+                  - quantile
+                  - history
+                  type: object
+                type: array
+                description: How long recent workers were waited for, at each urgency.
+              phases:
+                items:
+                  properties:
+                    program:
+                      description: As in `runtimes`.
+                      type: string
+                    lastSeen:
+                      description: When a stage last ran it here.
+                      format: date-time
+                      type: string
+                    runs:
+                      description: How long a sample of members took to fetch, run and store, packed,
+                        for each recent run.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - program
+                  - lastSeen
+                  - runs
+                  type: object
+                type: array
+                description: How long members of the most recent programs took to fetch, run and store.
+              prewarm:
+                properties:
+                  hits:
+                    default: 0
+                    description: Times that the expected stage came, and took nodes that were held.
+                    type: integer
+                  misses:
+                    default: 0
+                    description: Times that it did not.
+                    type: integer
+                  secondsSaved:
+                    default: 0
+                    description: How much sooner those stages had workers, in all.
+                    type: number
+                  cost:
+                    default: 0
+                    description: Of all placeholders that have ended.
+                    type: number
+                  wasted:
+                    default: 0
+                    description: The part of that whose nodes the expected stage did not take.
+                    type: number
+                  costLastDay:
+                    default: 0
+                    description: What counts against `maxCostPerDay`, with what is set aside for `held`.
+                    type: number
+                  next:
+                    properties:
+                      namespace:
+                        description: Who is expected to submit.
+                        type: string
+                      kind:
+                        description: What, as a hash of the image and the command without their numbers.
+                        type: string
+                      workers:
+                        description: The nodes to hold.
+                        type: integer
+                      startTime:
+                        description: When they are asked for.
+                        format: date-time
+                        type: string
+                      endTime:
+                        description: When they are given up.
+                        format: date-time
+                        type: string
+                    required:
+                    - namespace
+                    - kind
+                    - workers
+                    - startTime
+                    - endTime
+                    type: object
+                    description: The next stage that is worth holding nodes for.
+                  held:
+                    description: The nodes that are held now.
+                    items:
+                      properties:
+                        namespace:
+                          description: Who is expected to submit.
+                          type: string
+                        kind:
+                          description: What, as a hash of the image and the command without their numbers.
+                          type: string
+                        workers:
+                          description: The nodes to hold.
+                          type: integer
+                        startTime:
+                          description: When they are asked for.
+                          format: date-time
+                          type: string
+                        endTime:
+                          description: When they are given up.
+                          format: date-time
+                          type: string
+                        placeholders:
+                          description: The pods that may still exist.
+                          items:
+                            type: string
+                          type: array
+                        wanted:
+                          description: Those of them that no worker has taken.
+                          items:
+                            type: string
+                          type: array
+                        price:
+                          description: Of each, for an hour.
+                          type: number
+                        hit:
+                          description: Whether the stage has come.
+                          type: boolean
+                      required:
+                      - namespace
+                      - kind
+                      - workers
+                      - startTime
+                      - endTime
+                      - placeholders
+                      - wanted
+                      - price
+                      - hit
+                      type: object
+                    type: array
+                  spending:
+                    description: The last day's, by the hour.
+                    items:
+                      properties:
+                        hour:
+                          description: The hour's start.
+                          format: date-time
+                          type: string
+                        cost:
+                          description: Of the placeholders that ended in it.
+                          type: number
+                      required:
+                      - hour
+                      - cost
+                      type: object
+                    type: array
+                  habits:
+                    description: Recent submissions.
+                    items:
+                      properties:
+                        namespace:
+                          description: Who.
+                          type: string
+                        submissions:
+                          description: The time, kind, length and first workers of each.
+                          type: string
+                      required:
+                      - namespace
+                      - submissions
+                      type: object
+                    type: array
+                  kinds:
+                    description: What was submitted.
+                    items:
+                      properties:
+                        kind:
+                          description: As in `next`.
+                          type: string
+                        image:
+                          description: What its placeholders pull.
+                          type: string
+                        pullSecrets:
+                          description: The names of the Secrets with which they do.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - kind
+                      - image
+                      type: object
+                    type: array
+                type: object
+                description: What prewarming has saved and cost, and what it expects.
               agentImage:
                 type: string
                 description: The operator's image, with which the `stretto` command reaches a store.
@@ -431,7 +796,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: '`SignalsHealthy`, for a pool that has signals.'
+                description: '`SignalsHealthy`, `UrgencyOffered` and `Prewarming`, for a pool that has
+                  those fields.'
                 items:
                   description: One aspect of an object's state.
                   properties:

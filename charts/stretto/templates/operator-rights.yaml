@@ -19,6 +19,7 @@ rules:
   - {apiGroups: [stretto.dev], resources: [workerpools], verbs: [list, watch]}
   - {apiGroups: [stretto.dev], resources: [workerpools/status], verbs: [patch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]

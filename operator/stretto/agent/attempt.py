@@ -78,6 +78,7 @@ class Attempt:
         self._last: tuple[Process, launch.Command] | None = None
         """The last command that has ended."""
         self._overtaken = False
+        self._fetching: float | None = None
 
     @property
     def elapsed(self) -> float:
@@ -138,6 +139,7 @@ class Attempt:
             )
             patterns = [self._filling.pattern(each, "outputs") for each in context.work.outputs]
             tenancy = await context.off_loop(self._prepare)
+            self._fetching = round(self.elapsed, 4)
             with self._saving():
                 for command in commands.in_order():
                     if self._gang and command.launcher:
@@ -276,6 +278,7 @@ class Attempt:
             raise launch.cannot_start(command.line[0], cause, command.name) from None
 
     def _conclude(self, error: Exception | None, patterns: list[str]) -> Ended:
+        ran_until = self.elapsed
         if self._tenancy:
             self._context.shared_memory.end(self._tenancy)
         if error is None and not self.identity.benchmark:
@@ -290,7 +293,8 @@ class Attempt:
             self._keep_record(ended, self.files if ended.failure else {})
         finally:
             self.workspace.remove()
-        return replace(ended, seconds=self.elapsed)
+        storing = round(self.elapsed - ran_until, 4)
+        return replace(ended, seconds=self.elapsed, fetching=self._fetching, storing=storing)
 
     def _conclude_saving(self, ended: Ended) -> Ended:
         if (saver := self._saver) is None:

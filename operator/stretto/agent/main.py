@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 from stretto.agent.install import install
@@ -18,6 +19,7 @@ usage: stretto-agent install DIR   copy the agent into DIR, and write the launch
                                    exits with 3 if it runs no such member
        stretto-agent serve         give the stretto command the store, on stdin and stdout
        stretto-agent send          send the operator a table from the store
+       stretto-agent hold SECONDS  do nothing, as a placeholder does
 
 The operator and the stretto command run these in pods. A worker reads these variables:
   STRETTO_AGENT_OPERATOR      the operator's dispatch address, as host:port
@@ -58,6 +60,8 @@ def main() -> None:
             from stretto.agent import courier
 
             courier.main()
+        case ["hold", seconds] if seconds.isdecimal():
+            time.sleep(int(seconds))
         case ["-h" | "--help"] | ["install", "-h" | "--help"]:
             print(USAGE)
         case _:

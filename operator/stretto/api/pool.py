@@ -10,15 +10,18 @@ from stretto.api.base import (
     Devices,
     Duration,
     Model,
+    Name,
     PositiveDuration,
     Quantity,
     Resource,
     Time,
     rules,
 )
+from stretto.api.prewarm import Prewarm, PrewarmStatus
 from stretto.api.selectors import LabelSelector
 from stretto.api.signals import Signals, SignalStatus
 from stretto.api.tuning import RememberedTuning
+from stretto.api.urgency import MeasuredPhases, MeasuredWaits, Privileges
 
 _LABEL: Final = r"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$"
 _PRICE_HELP: Final = (
@@ -98,6 +101,13 @@ class WorkerPoolSpec(Model):
     """A grant of core-hours that runs out."""
     namespace_selector: LabelSelector | None = None
     """The namespaces whose stages may use the pool, by their labels. Absent: all."""
+    local_queue_name: Name | None = Field(default=None, max_length=63)
+    """A LocalQueue of Kueue's, in each stage's namespace. Workers wait for its admission, and are
+    billed only from then."""
+    urgency: Privileges | None = None
+    """Who may jump the queue, and how. A level that is absent is open to nobody."""
+    prewarm: Prewarm | None = None
+    """Holds nodes ready, with the image pulled, for the stages that are expected."""
     topology_key: str | None = Field(default=None, max_length=317, pattern=_LABEL)
     """A node label, such as the zone's, of which the workers of one member have the same value."""
     signals: Signals | None = None
@@ -151,6 +161,12 @@ class WorkerPoolStatus(Model):
     """How long members of the most recent programs took here."""
     tunings: list[RememberedTuning] | None = None
     """What the most recent stages with `tuning` found here."""
+    waits: list[MeasuredWaits] | None = None
+    """How long recent workers were waited for, at each urgency."""
+    phases: list[MeasuredPhases] | None = None
+    """How long members of the most recent programs took to fetch, run and store."""
+    prewarm: PrewarmStatus | None = None
+    """What prewarming has saved and cost, and what it expects."""
     agent_image: str | None = None
     """The operator's image, with which the `stretto` command reaches a store."""
     signals: list[SignalStatus] = Field(default=[])
@@ -159,7 +175,7 @@ class WorkerPoolStatus(Model):
         default=[],
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
-    """`SignalsHealthy`, for a pool that has signals."""
+    """`SignalsHealthy`, `UrgencyOffered` and `Prewarming`, for a pool that has those fields."""
 
 
 class WorkerPool(Resource):

@@ -12,6 +12,7 @@ from stretto.api.members import Members
 from stretto.api.status import EnsembleStageStatus
 from stretto.api.template import Command, Template
 from stretto.api.tuning import Tuning
+from stretto.api.urgency import Urgency
 
 MAX_POOLS: Final = 100
 
@@ -150,6 +151,9 @@ class EnsembleStageSpec(Model):
     checkpoint if it has one. The first to finish is published, and the other is stopped."""
     max_running: int | None = Field(default=None, ge=1)
     """The most attempts at once, as when licences are few."""
+    urgency: Urgency | None = None
+    """The highest level that it may use, where a pool allows that. `High` is next to run, and
+    `Critical` also preempts. It uses the lowest that meets its deadline. Absent: `Normal`."""
     suspend: bool = False
     """Stops running attempts and releases all workers. Finished members are kept, and the deadline
     does not move."""

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from stretto.api.base import Condition, Model, Time
 from stretto.api.tuning import PoolTuning
+from stretto.api.urgency import Urgency
 
 Phase = Literal["Pending", "Benchmarking", "Running", "Suspended", "Succeeded", "Failed"]
 
@@ -66,6 +67,8 @@ class EnsembleStageStatus(Model):
     """The highest `spec.rerun` that has been acted on."""
     phase: Phase | None = None
     """The stage's state in one word."""
+    urgency: Urgency | None = None
+    """The level that it uses, if its spec allows more than `Normal`."""
     members: MemberCounts | None = None
     """Members by state."""
     workers: int = 0
@@ -92,5 +95,5 @@ class EnsembleStageStatus(Model):
         default=[],
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
-    """`Complete`, `Failed`, `DeadlineAtRisk`, `DeadlineMet`, `BudgetExhausted`, `Reconciling` and
-    `Stalled`."""
+    """`Complete`, `Failed`, `DeadlineAtRisk`, `DeadlineMet`, `BudgetExhausted`, `Reconciling`,
+    `Stalled` and `UrgencyGranted`."""

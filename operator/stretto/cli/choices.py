@@ -7,10 +7,11 @@ from typing import Any
 from stretto.api import units
 from stretto.api.stage import EnsembleStage
 from stretto.api.workflow import EnsembleWorkflow
-from stretto.cli import summary
+from stretto.cli import routes, summary
 from stretto.cli.runtimes import Assumed
 from stretto.simulator.assumptions import Assumption
 from stretto.simulator.preview import Option
+from stretto.simulator.routes import Route
 from stretto.simulator.workflow_preview import Share
 
 _SOURCES = {"given": "--runtime", "measured": "earlier runs", "guessed": "a guess"}
@@ -26,6 +27,7 @@ class Choices:
     shares: Sequence[Share] = ()
     # The loops that have no `times`.
     endless: Sequence[str] = ()
+    routes: Sequence[Route] = ()
 
     @property
     def noun(self) -> str:
@@ -71,7 +73,8 @@ def headline(choices: Choices) -> str:
 def text(choices: Choices) -> str:
     obstacle = choices.own.obstacle
     verdict = [headline(choices), *([obstacle.message] if obstacle else []), *_way_out(choices)]
-    parts = ["\n".join(verdict), _table(choices), _shares(choices), _assumptions(choices)]
+    measured = routes.text(choices.routes, choices.resource.spec.confidence, chance)
+    parts = ["\n".join(verdict), _table(choices), _shares(choices), measured, _assumptions(choices)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -168,6 +171,7 @@ def as_json(choices: Choices) -> dict[str, Any]:
         "confidence": choices.resource.spec.confidence,
         "budget": choices.resource.spec.budget,
         **(_assumed_as_json(choices.assumed[""]) if choices.noun == "stage" else {"steps": steps}),
+        "routes": [routes.as_json(route) for route in choices.routes],
         "options": [
             {"kind": option.kind, "own": option.own, "deadline": option.deadline}
             | (option.outlook._asdict() if option.outlook else unfinished)

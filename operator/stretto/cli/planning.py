@@ -15,7 +15,7 @@ from stretto.core import admission
 from stretto.errors import StrettoError
 from stretto.manifests import reading
 from stretto.manifests.reading import Manifests
-from stretto.simulator import preview, workflow_preview, workflows
+from stretto.simulator import preview, routes, workflow_preview, workflows
 from stretto.simulator.preview import Plannable, edited
 from stretto.simulator.scenario import open_to_all
 
@@ -47,12 +47,13 @@ def choices(files: Sequence[Path], question: Question) -> Choices:
 
 def _of_stage(found: Manifests, question: Question) -> Choices:
     stage, pools = scenarios.stage_and_pools(found, question.tables)
-    pools, namespace = _pools(pools, stage, {"": stage}, question)
+    pools, namespace, labels = _pools(pools, stage, {"": stage}, question)
     stage = edited(_stored(_placed(stage, namespace)), suspend=False, when_late="Continue")
     pools, assumed = runtimes.assume(pools, stage, question.runtimes, question.spread)
     if not assumed.runtimes:
         raise StrettoError(_NO_RUNTIME.format(why=_why(found, stage), pool=assumed.usable[0]))
-    return Choices(stage, {"": assumed}, preview.options(pools, stage, question.deadlines))
+    options = preview.options(pools, edited(stage, urgency=None), question.deadlines)
+    return Choices(stage, {"": assumed}, options, routes=routes.routes(pools, stage, labels))
 
 
 def _of_workflow(found: Manifests, question: Question) -> Choices:
@@ -62,7 +63,7 @@ def _of_workflow(found: Manifests, question: Question) -> Choices:
         node.path: scenarios.counted_now(step, now, f"--table {node.path}=FILE")
         for node, step in loaded.steps.items()
     }
-    pools, namespace = _pools(pools, loaded.resource, steps, question)
+    pools, namespace, _ = _pools(pools, loaded.resource, steps, question)
     resource = edited(
         _placed(workflows.at_time_zero(loaded.resource, now), namespace), suspend=False
     )
@@ -112,10 +113,11 @@ def _pools(
     resource: EnsembleStage | EnsembleWorkflow,
     steps: dict[str, EnsembleStage],
     question: Question,
-) -> tuple[list[WorkerPool], str | None]:
-    """Those of the files, or else those of the cluster that it may use; and its namespace."""
+) -> tuple[list[WorkerPool], str | None, dict[str, str] | None]:
+    """Those of the files, or else those of the cluster that it may use; and its namespace, with
+    that one's labels."""
     if of_files:
-        return of_files, question.namespace
+        return of_files, question.namespace, None
     written = "namespace" in resource.metadata.model_fields_set
     asked = resource.metadata.namespace if written else question.namespace
     pools, namespace, labels = asyncio.run(
@@ -132,7 +134,7 @@ def _pools(
     pools = [open_to_all(pool) for pool in pools if pool.metadata.name not in closed]
     if not pools:
         raise StrettoError(f"The namespace {namespace} may use no pool. Choose another with -n.")
-    return pools, namespace
+    return pools, namespace, labels
 
 
 async def _from_cluster(

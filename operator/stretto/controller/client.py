@@ -44,6 +44,7 @@ CONFIG_MAPS: Final = Kind("v1", "configmaps")
 SECRETS: Final = Kind("v1", "secrets")
 NAMESPACES: Final = Kind("v1", "namespaces")
 EVENTS: Final = Kind("v1", "events")
+PRIORITY_CLASSES: Final = Kind("scheduling.k8s.io/v1", "priorityclasses")
 TOKEN_REVIEWS: Final = Kind("authentication.k8s.io/v1", "tokenreviews")
 
 

@@ -13,6 +13,7 @@ from stretto.controller.pods import pod_name, worker_pod
 from stretto.controller.tasks import Tasks, pauses, wait_for
 from stretto.core import events
 from stretto.core.reactor import Owner
+from stretto.core.urgency import rights
 from stretto.dispatch import protocol
 
 log = logging.getLogger(__name__)
@@ -155,9 +156,10 @@ class Fleet:
         if berth.released or holder is None or pool is None:
             return
         stage, agent = self._stage.resource, self._context.agent
+        worker = holder.workers[berth.worker]
         wanted = worker_pod(
             *(stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent),
-            *(holder.shunned, holder.workers[berth.worker].gang),
+            *(holder.shunned, worker.gang, rights.class_name(pool, worker.level)),
         )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}
@@ -173,10 +175,13 @@ class Fleet:
     async def _follow(self, berth: Berth) -> End:
         assert berth.pod is not None and berth.uid is not None
         created = dating.created(berth.pod, berth.sent, self._driver.now())
-        self._driver.handle(events.WorkerCreated(*self._about(berth), berth.uid, created))
+        gated = pod_states.is_gated(berth.pod)
+        self._driver.handle(events.WorkerCreated(*self._about(berth), berth.uid, created, gated))
         placed, blocked_since = False, None
         while True:
             pod, now = berth.pod, self._driver.now()
+            if gated and not (gated := pod_states.is_gated(pod)):
+                self._driver.handle(events.WorkerAdmitted(*self._about(berth)))
             if not placed and (since := pod_states.placed_since(pod)) is not None:
                 placed = True
                 node = pod["spec"]["nodeName"]

@@ -32,6 +32,11 @@ class End(NamedTuple):
     crashed: bool = False
 
 
+def is_gated(pod: Object) -> bool:
+    """Kueue admits a pod by lifting its gate."""
+    return bool(pod["spec"].get("schedulingGates"))
+
+
 def placed_since(pod: Object) -> float | None:
     if not pod["spec"].get("nodeName"):
         return None

@@ -9,16 +9,20 @@ from stretto.api import units
 from stretto.api.base import API_VERSION, GROUP, POOL_LABEL, STAGE_LABEL
 from stretto.api.ledger import STAGE_UID_LABEL
 from stretto.api.pool import WorkerPool
+from stretto.api.prewarm import Kind
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.template import Identity, PodTemplate
 from stretto.api.workflow import WORKFLOW_LABEL, WORKFLOW_UID_LABEL, EnsembleWorkflow
 from stretto.controller.mounts import BIN, Mounts
 from stretto.core import admission
+from stretto.core.prewarm.holds import Hold
 
 WORKER_LABEL: Final = f"{GROUP}/worker"
 SELECTOR: Final = f"{WORKER_LABEL},{STAGE_UID_LABEL}"
 GANG_LABEL: Final = f"{GROUP}/gang"
 READER_LABEL: Final = f"{GROUP}/reader"
+PLACEHOLDER_LABEL: Final = f"{GROUP}/placeholder"
+QUEUE_LABEL: Final = "kueue.x-k8s.io/queue-name"
 CONTAINER: Final = "worker"
 STORE_CONTAINER: Final = "store"
 
@@ -83,20 +87,13 @@ def worker_pod(
     agent: Agent,
     shunned: Collection[str] = (),
     gang: int | None = None,
+    priority_class: str | None = None,
 ) -> dict[str, Any]:
     """The member's command and env are not in it: a kubelet would expand `$(NAME)` in them."""
     template = spec.template
     extras = template.pod_template or PodTemplate()
     metadata = owned_by(owner, pod_name(owner, worker))
-    metadata["labels"] |= {
-        POOL_LABEL: label_value(pool.metadata.name),
-        WORKER_LABEL: label_value(worker),
-    }
-    metadata["annotations"] = {
-        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-        "karpenter.sh/do-not-disrupt": "true",
-        "kubectl.kubernetes.io/default-container": CONTAINER,
-    }
+    metadata["labels"][WORKER_LABEL] = label_value(worker)
     mounts = Mounts()
     installed = mounts.add_agent()
     mounts.add_dispatch(agent.operator, agent.authority())
@@ -111,38 +108,17 @@ def worker_pod(
         mounts.tell("FIRST_GRANT", f"{first_grant:g}")
     if grace := extras.termination_grace_period_seconds:
         mounts.tell("GRACE", str(grace))
-    size = {"cpu": str(pool.spec.worker.cpu), "memory": str(pool.spec.worker.memory)}
-    # A CPU limit would throttle ranks that wait for each other.
-    requests, limits = dict(size), {"memory": size["memory"]}
-    installer = {
-        "name": "install-agent",
-        "image": agent.image,
-        "command": ["stretto-agent", "install", BIN],
-        "volumeMounts": [installed],
-        "resources": {"requests": requests, "limits": limits},
-        "securityContext": _RESTRICTED | {"readOnlyRootFilesystem": True},
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-    }
-    devices = {name: str(count) for name, count in pool.spec.worker.resources.items()}
+    main: dict[str, Any] = {"image": template.image, "command": [f"{BIN}/agent"]}
+    if extras.image_pull_policy:
+        main["imagePullPolicy"] = extras.image_pull_policy
+    pod = _on_pool(pool, _pod(metadata, extras, main, mounts), agent.image, installed)
     if template.disk is not None:
         # The worker keeps one copy of the inputs besides each member's.
         copies = admission.loosest(spec, pool.spec).slots + bool(spec.inputs)
         room = int(units.quantity(template.disk)) * copies
-        requests = requests | {"ephemeral-storage": str(room)}
-    main = {
-        "name": CONTAINER,
-        "image": template.image,
-        "command": [f"{BIN}/agent"],
-        "resources": {"requests": requests | devices, "limits": limits | devices},
-    }
-    if extras.image_pull_policy:
-        main["imagePullPolicy"] = extras.image_pull_policy
-    pod = _pod(metadata, extras, main, mounts)
-    pod["spec"] |= {
-        "initContainers": [installer],
-        "nodeSelector": pool.spec.node_selector,
-        "tolerations": [toleration.manifest() for toleration in pool.spec.tolerations],
-    }
+        pod["spec"]["containers"][0]["resources"]["requests"]["ephemeral-storage"] = str(room)
+    if priority_class:
+        pod["spec"]["priorityClassName"] = priority_class
     if extras.runtime_class_name:
         pod["spec"]["runtimeClassName"] = extras.runtime_class_name
     if grace:
@@ -152,6 +128,69 @@ def worker_pod(
         pod["spec"]["affinity"] = _away_from(shunned)
     if gang is not None and (key := pool.spec.topology_key):
         pod["spec"].setdefault("affinity", {}).update(_beside_gang(metadata["labels"], key))
+    return pod
+
+
+def placeholder_pod(
+    pool: WorkerPool, hold: Hold, name: str, kind: Kind, agent_image: str
+) -> dict[str, Any]:
+    """It takes a worker's room and pulls its images, but has none of its secrets or volumes."""
+    assert pool.spec.prewarm is not None
+    reference = {"apiVersion": API_VERSION, "kind": pool.kind, "name": pool.metadata.name}
+    metadata = {
+        "name": name,
+        "namespace": hold.namespace,
+        "labels": {PLACEHOLDER_LABEL: "true"},
+        "ownerReferences": [reference | {"uid": pool.metadata.uid, "controller": True}],
+    }
+    secrets = [{"name": secret} for secret in kind.pull_secrets]
+    extras, mounts = PodTemplate.model_validate({"imagePullSecrets": secrets}), Mounts()
+    installed = mounts.add_agent()
+    main = {"image": kind.image, "command": [f"{BIN}/agent", "hold", str(hold.life)]}
+    pod = _on_pool(pool, _pod(metadata, extras, main, mounts), agent_image, installed)
+    pod["spec"] |= {
+        "priorityClassName": pool.spec.prewarm.priority_class_name,
+        "activeDeadlineSeconds": hold.life,
+        "terminationGracePeriodSeconds": 0,
+    }
+    return pod
+
+
+def _on_pool(
+    pool: WorkerPool, pod: dict[str, Any], agent_image: str, installed: dict[str, Any]
+) -> dict[str, Any]:
+    """Gives a pod the pool's nodes and size, and the agent."""
+    metadata, [main] = pod["metadata"], pod["spec"]["containers"]
+    metadata["labels"][POOL_LABEL] = label_value(pool.metadata.name)
+    if pool.spec.local_queue_name:
+        metadata["labels"][QUEUE_LABEL] = pool.spec.local_queue_name
+    metadata["annotations"] |= {
+        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+        "karpenter.sh/do-not-disrupt": "true",
+        "kubectl.kubernetes.io/default-container": CONTAINER,
+    }
+    size = {"cpu": str(pool.spec.worker.cpu), "memory": str(pool.spec.worker.memory)}
+    # A CPU limit would throttle ranks that wait for each other.
+    limits = {"memory": size["memory"]}
+    devices = {name: str(count) for name, count in pool.spec.worker.resources.items()}
+    main |= {
+        "name": CONTAINER,
+        "resources": {"requests": size | devices, "limits": limits | devices},
+    }
+    installer = {
+        "name": "install-agent",
+        "image": agent_image,
+        "command": ["stretto-agent", "install", BIN],
+        "volumeMounts": [installed],
+        "resources": {"requests": size, "limits": limits},
+        "securityContext": _RESTRICTED | {"readOnlyRootFilesystem": True},
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    pod["spec"] |= {
+        "initContainers": [installer],
+        "nodeSelector": pool.spec.node_selector,
+        "tolerations": [toleration.manifest() for toleration in pool.spec.tolerations],
+    }
     return pod
 
 

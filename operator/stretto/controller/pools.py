@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from typing import Final
 
 from pydantic import ValidationError
@@ -11,7 +12,7 @@ from stretto.controller import refusals
 from stretto.controller.client import POOLS, ApiError, Client, Object
 from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
-from stretto.core import events
+from stretto.core import events, pool_conditions
 
 _STATUS_SPACING: Final = 1.0
 
@@ -24,6 +25,7 @@ class Pools:
         self._agent_image = agent_image
         self._uids: dict[str, str] = {}
         self._written: dict[str, Object | None] = {}
+        self._writing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         mirror.subscribe(self._on_pool)
 
     async def keep_statuses(self) -> None:
@@ -32,7 +34,7 @@ class Pools:
             await asyncio.sleep(_STATUS_SPACING)
 
     async def flush(self) -> None:
-        await asyncio.gather(*(self._write_status(name) for name in self._uids))
+        await asyncio.gather(*(self.write_status(name) for name in self._uids))
 
     def _on_pool(self, resource: Object) -> None:
         name, uid = resource["metadata"]["name"], resource["metadata"]["uid"]
@@ -57,13 +59,19 @@ class Pools:
         self._written.setdefault(uid, resource.get("status"))
         self._driver.handle(events.PoolSeen(self._driver.now(), pool))
 
-    async def _write_status(self, name: str) -> None:
+    async def write_status(self, name: str) -> bool:
+        """Whether the API server now has it. An older one must not overtake a newer."""
+        async with self._writing[name]:
+            return await self._write_status(name)
+
+    async def _write_status(self, name: str) -> bool:
         if (uid := self._uids.get(name)) is None:
-            return
-        status = self._driver.reactor.pools[name].status(self._driver.now()).manifest()
+            return False
+        pool = self._driver.reactor.pools[name]
+        status = pool_conditions.status(pool, self._driver.now()).manifest()
         status["agentImage"] = self._agent_image
         if status == self._written[uid]:
-            return
+            return True
         try:
             await self._client.set_status(POOLS.path(name=name), uid, status)
         except ApiError as error:
@@ -74,6 +82,7 @@ class Pools:
                     error,
                     extra={"pool": name},
                 )
-        else:
-            if uid in self._written:
-                self._written[uid] = status
+            return False
+        if uid in self._written:
+            self._written[uid] = status
+        return True

@@ -24,8 +24,10 @@ from stretto.controller.leadership import Leadership
 from stretto.controller.login import Login
 from stretto.controller.metrics.exporter import Exporter
 from stretto.controller.mirror import Mirror
+from stretto.controller.placeholders import Placeholders
 from stretto.controller.pods import SELECTOR, Agent
 from stretto.controller.pools import Pools
+from stretto.controller.priorities import Priorities
 from stretto.controller.prometheus import Prometheus
 from stretto.controller.readers import Readers
 from stretto.controller.settings import Address, Settings
@@ -150,6 +152,9 @@ class _Operator:
         self._cleanup.push_async_callback(live.close)
 
         await _insist(self._list)
+        priorities = Priorities(self._client, self._driver, self._mirrors.pools)
+        await priorities.read()
+        self._tasks.start(priorities.run())
         watches = Watches(self._login, self._mirrors, self._settings.namespaces)
         watches.start()
         self._cleanup.callback(watches.stop)
@@ -160,6 +165,11 @@ class _Operator:
         await live.loaded()
         context.loaded.set()
         self._tasks.start(self._pools.keep_statuses())
+        placeholders = Placeholders(
+            *(self._client, self._driver, self._pools, pods),
+            *(self._settings.namespaces, self._settings.agent_image),
+        )
+        self._tasks.start(placeholders.run())
 
     async def _list(self) -> None:
         with self._reaching():

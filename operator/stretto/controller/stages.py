@@ -34,9 +34,10 @@ class Stages:
         await asyncio.gather(*(k.run.ledger.flush() for k in self._keepers.values() if k.run))
 
     async def review_namespaces(self) -> None:
-        """Labels decide which pools a namespace may use, and may change at any time."""
+        """Labels decide which pools and urgencies a namespace may use, and may change at any time."""
         driver = self._context.driver
-        if not any(pool.resource.spec.namespace_selector for pool in driver.reactor.pools.values()):
+        specs = (pool.resource.spec for pool in driver.reactor.pools.values())
+        if not any(spec.namespace_selector or spec.urgency for spec in specs):
             return
         by_namespace: dict[str, list[str]] = defaultdict(list)
         for uid, keeper in self._keepers.items():

@@ -162,9 +162,10 @@ def _ended(now: float, stage: str, worker: str, ended: protocol.Ended) -> events
     findings = events.Findings(
         ended.cpu_seconds, ended.peak_memory, summary, error and error[:1000]
     )
+    fetching, storing = staging = ended.fetching, ended.storing
     return events.AttemptEnded(
         *(now, stage, worker, attempt, ended.outcome, ended.seconds, failure, ended.ago, findings),
-        *(ended.resumed, ended.saved),
+        *(ended.resumed, ended.saved, None if None in staging else (fetching or 0, storing or 0)),
     )
 
 

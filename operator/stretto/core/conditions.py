@@ -9,6 +9,7 @@ from stretto.core.journal import ForecastRecord
 from stretto.core.members import State
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Ending, Stage
+from stretto.core.urgency import rights
 
 Verdict = tuple[bool, Note]
 
@@ -41,7 +42,13 @@ def verdicts(stage: Stage, now: float) -> dict[str, Verdict]:
             found["Reconciling"] = True, Note("Running", refusal.message)
     if stage.spec.budget is not None:
         found["BudgetExhausted"] = of_budget(budget_exhausted(stage), "stage")
+    if rights.ceiling(stage):
+        found["UrgencyGranted"] = urgency_granted(stage)
     return found
+
+
+def urgency_granted(stage: Stage) -> Verdict:
+    return rights.verdict(stage, views.usable_pools(stage))
 
 
 def _refusal(stage: Stage) -> Note | None:
@@ -186,6 +193,8 @@ def announce_changes(stage: Stage, now: float) -> None:
         stage.warn_once(now, obstacle)
     if stage.active and (failing := _failing(stage)):
         stage.warn_once(now, failing)
+    if stage.active and rights.ceiling(stage) and not (verdict := urgency_granted(stage))[0]:
+        stage.warn_once(now, verdict[1])
 
 
 def _failing(stage: Stage) -> Note | None:

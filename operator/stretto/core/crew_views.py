@@ -48,6 +48,7 @@ def _pool(view: PoolView, size: int) -> PoolView:
         later=(view.limit + view.later) // size - view.limit // size,
         allowance=view.allowance / size,
         width=size,
+        handovers=view.handovers[::-size][::-1],
     )
 
 

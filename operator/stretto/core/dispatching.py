@@ -20,6 +20,7 @@ from stretto.core.members import State
 from stretto.core.planning.plan import Lease, Pace
 from stretto.core.stage import Stage
 from stretto.core.tuning import races
+from stretto.core.urgency import way
 from stretto.core.worker import Seat, Worker
 
 # Time that is paid for is given up this much early, so that leaving does not start another hour.
@@ -41,6 +42,12 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     # After a restart, workers that have yet to reconnect may be running members that seem to wait.
     if stage.awaited or (stage.waiting and blame.awaits_witness(stage, worker)):
         stage.idle[worker.name] = worker
+        return
+    if way.is_wanted(stage, worker):
+        if worker.running or worker.publishing:
+            stage.idle[worker.name] = worker
+        else:
+            way.hand_over(stage, worker, now)
         return
     seat: Seat | None = Seat()
     while len(worker.running) < worker.slots and _may_start(stage, worker):

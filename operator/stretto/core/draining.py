@@ -13,6 +13,7 @@ from stretto.core.worker import Drain, Worker
 
 LIFETIME = "maxWorkerLifetime is reached."
 BUDGET = "the budget or the allocation has run out."
+PREEMPTED = "a Critical stage needs it."
 
 _LEAST_NOTICE, _MOST_NOTICE = 10.0, 120.0
 # The share of a worker's life that may go on notice: when members are known to save, and when
@@ -62,6 +63,14 @@ def _begin(stage: Stage, worker: Worker, drain: Drain, now: float) -> None:
     grants.extend(stage, worker, drain.by + grants.SHUTDOWN, now)
     for key in worker.running:
         stage.out.append(CancelAttempt(stage.uid, worker.name, key, drain.by - now))
+
+
+def give_way(stage: Stage, worker: Worker, now: float, notice: float) -> None:
+    """It is released when its members have stopped, and at the latest after the notice."""
+    worker.yield_by = now + notice * bool(worker.usable)
+    if worker.drain is None or worker.drain.by > worker.yield_by:
+        _begin(stage, worker, Drain(worker.yield_by, PREEMPTED), now)
+    stage.wake_by(now)
 
 
 def under_way(stage: Stage, worker: Worker, now: float) -> bool:

@@ -49,6 +49,13 @@ class Findings(NamedTuple):
     summary_error: str | None = None
 
 
+class PriorityClass(NamedTuple):
+    value: int = 0
+    preempts: bool = False
+    # Why it cannot be used.
+    trouble: str | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     time: float
@@ -64,6 +71,23 @@ class PoolSeen(Event):
 @dataclass(frozen=True, slots=True)
 class PoolRemoved(Event):
     name: str
+
+
+@dataclass(frozen=True, slots=True)
+class PriorityClassSeen(Event):
+    """Of one that a pool names. Until this comes, it is taken to exist."""
+
+    name: str
+    found: PriorityClass
+
+
+@dataclass(frozen=True, slots=True)
+class PlaceholdersSeen(Event):
+    """The pool's placeholder pods, and whether each runs. It comes every second, as a tick."""
+
+    pool: str
+    pods: Mapping[str, bool]
+    refusal: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,6 +215,13 @@ class WorkerCreated(WorkerEvent):
 
     pod: str
     since: float | None = None
+    # Whether a queue has yet to admit it. Its bill then starts with `WorkerAdmitted`.
+    gated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerAdmitted(WorkerEvent):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -308,6 +339,8 @@ class AttemptEnded(WorkerEvent):
     # Whether it began from a checkpoint; and, as `AttemptSaved.at`, its own last one.
     resumed: bool = False
     saved: float | None = None
+    # Of its seconds, those for fetching its inputs, and for storing its outputs.
+    staging: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)

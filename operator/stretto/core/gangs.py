@@ -13,6 +13,12 @@ from stretto.core.worker import Attempt, Worker
 _USUAL_GRACE = 30.0
 
 
+def grace(stage: Stage) -> float:
+    """The seconds that its workers get between notice and their end."""
+    extras = stage.spec.template.pod_template
+    return (extras and extras.termination_grace_period_seconds) or _USUAL_GRACE
+
+
 def fit(stage: Stage, pool: str) -> Fit:
     """Of members on this pool, as the plan counts on it."""
     spec = stage.pools[pool].resource.spec
@@ -136,11 +142,9 @@ def desert(stage: Stage, mate: Worker, *, notice: bool) -> None:
     """The lead says how the attempt has ended: it may have finished first."""
     if (lead := stage.workers.get(mate.lead or "")) is None:
         return
-    extras = stage.spec.template.pod_template
-    grace = (extras and extras.termination_grace_period_seconds) or _USUAL_GRACE
     for key, attempt in lead.running.items():
         attempt.deserted = True
-        stage.out.append(CancelAttempt(stage.uid, lead.name, key, grace if notice else None))
+        stage.out.append(CancelAttempt(stage.uid, lead.name, key, grace(stage) if notice else None))
 
 
 def judged(

@@ -2,18 +2,32 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stretto.api import units
+from stretto.api.base import Condition
 from stretto.api.pool import Losses, ProgramRuntime, Spread, WorkerPool, WorkerPoolStatus
 from stretto.api.tuning import RememberedTuning
+from stretto.core.billing import Tariff
+from stretto.core.events import PriorityClass
+from stretto.core.prewarm.prewarming import Prewarming
 from stretto.core.sharing import Claim
 from stretto.core.signals.board import Board
+from stretto.core.turnaround.history import History
 from stretto.core.worker import Worker
 
 # Memories fade, so that a pool that changes is followed.
 _STARTUPS_REMEMBERED = 20
 _LOSSES_REMEMBERED = 30
 _PROGRAMS_REMEMBERED = 32
+
+
+class Want(NamedTuple):
+    """What an urgent stage lacks: room for so many workers, and nodes for these."""
+
+    level: int
+    missing: int
+    stuck: tuple[Worker, ...]
 
 
 @dataclass
@@ -31,6 +45,14 @@ class Pool:
     shares: dict[str, int] = field(default_factory=dict)
     signals: Board = field(default_factory=Board)
     tunings: dict[str, RememberedTuning] = field(default_factory=dict)
+    history: History = field(default_factory=History)
+    wants: dict[str, Want] = field(default_factory=dict)
+    # The stages that go after the others of their level, so that more deadlines are met.
+    put_back: set[str] = field(default_factory=set)
+    classes: dict[str, PriorityClass] = field(default_factory=dict)
+    prewarming: Prewarming | None = None
+    refused_placeholder: str | None = None
+    conditions: dict[str, Condition] = field(default_factory=dict)
 
     @classmethod
     def restore(cls, resource: WorkerPool, now: float = 0.0) -> "Pool":
@@ -47,7 +69,24 @@ class Pool:
         )
         pool.tunings = {each.key: each for each in status.tunings or ()}
         pool.signals.restore(resource, now)
+        pool.history = History(status)
+        pool.conditions = {each.type: each for each in status.conditions}
+        if status.prewarm:
+            pool.prewarming = Prewarming(status.prewarm, Tariff.of(resource.spec))
         return pool
+
+    def level_of(self, stage: str) -> int:
+        return self.claims[stage].level if stage in self.claims else 0
+
+    @property
+    def placeholder_trouble(self) -> str | None:
+        prewarm = self.resource.spec.prewarm
+        if prewarm is None or (found := self.classes.get(prewarm.priority_class_name)) is None:
+            return None
+        if found.trouble is None and found.value >= 0:
+            name = prewarm.priority_class_name
+            return f"No worker would displace a placeholder: {name} needs a value below 0."
+        return found.trouble
 
     @property
     def workers(self) -> int:
@@ -105,6 +144,9 @@ class Pool:
             losses=losses if self.worker_hours else None,
             runtimes=list(self.runtimes.values()),
             tunings=list(self.tunings.values()) or None,
+            waits=self.history.of_waits(),
+            phases=self.history.of_phases(),
+            prewarm=self.prewarming.status() if self.prewarming else None,
             signals=[signal.status(now) for signal in self.signals.signals.values()],
             conditions=[self.signals.condition] if self.signals.condition else [],
         )

@@ -25,6 +25,7 @@ from stretto.core.planning.plan import Lease, Note, Outlook, Plan, Request
 from stretto.core.pool import Pool
 from stretto.core.signals import capacity
 from stretto.core.stage import Stage
+from stretto.core.urgency import levels, way
 from stretto.core.views import may_rent, snapshot
 from stretto.core.worker import Worker
 
@@ -56,6 +57,7 @@ def on_plan_made(stage: Stage, event: PlanMade) -> None:
         return
     plan, now = crew_views.unmerged(stage, event.plan), event.time
     stage.plan = plan
+    levels.apply(stage, plan, now)
     skipping.apply(stage, plan, now)
     stage.replan_by(plan.review_at)
     if plan.order is not None:
@@ -157,7 +159,7 @@ def ask(stage: Stage, request: Request, now: float) -> int:
     pool, added = stage.pools[request.pool], 0
     most = min(
         request.workers,
-        pool.resource.spec.max_workers - pool.workers,
+        way.room_for(stage, pool),
         owed(stage, pool),
         capacity.room_for_requests(stage, pool, now),
     )
@@ -208,6 +210,11 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
         deleted = math.inf if worker.deleted is None else worker.deleted
         if _due(stage, max(worker.released, deleted) + workers.LEAVING, now):
             workers.close(stage, worker, now)
+    elif worker.yield_by < math.inf and (
+        _due(stage, worker.yield_by, now) or not (worker.running or worker.publishing or lead)
+    ):
+        workers.release(stage, worker, now, draining.PREEMPTED)
+        stage.replan_by(now)
     elif not stage.keeps_workers:
         # Results that are already won are still published.
         publishing.publish_orphans(stage, worker)
@@ -261,9 +268,13 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
         return
     wait, usual = patience(stage, worker)
-    if not _due(stage, max(worker.requested, stage.resumed) + wait, now):
+    if not _due(stage, max(worker.began, stage.resumed) + wait, now):
         return
-    if stage.shunned and not any(each.usable for each in stage.workers.values()):
+    if (
+        stage.shunned
+        and not worker.gated
+        and not any(each.usable for each in stage.workers.values())
+    ):
         # A node that is under suspicion is better than none.
         stage.shunned.clear()
         for each in [w for w in stage.workers.values() if w.placed is None]:
@@ -275,7 +286,13 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
         f"Pool {worker.pool} has not delivered a worker in {units.span(wait)}; it usually "
         f"takes {units.span(usual)}. Work goes to other pools meanwhile, if there are any.",
     )
-    if not worker.tariff.free:
+    if worker.gated:
+        message = (
+            f"Kueue has not admitted a worker on {worker.pool} in {units.span(wait)}. It waits at "
+            "no cost. `kubectl get workloads` tells why."
+        )
+        note = Note("AwaitingAdmission", message)
+    if not (worker.tariff.free or worker.gated):
         workers.release(stage, worker, now)
         workers.avoid(stage, worker.pool, now, note, at_least=wait)
     elif stage.uses[worker.pool].trouble is None:

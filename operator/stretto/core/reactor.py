@@ -1,10 +1,11 @@
 """The core's one entrance: an event in, instructions out."""
 
-from stretto.core import edits, events, provisioning, recovery, reruns, sharing
+from stretto.core import edits, events, recovery, reruns, sharing
 from stretto.core.design import Design
 from stretto.core.instructions import Instruction
 from stretto.core.ledger import Stored
 from stretto.core.pool import Pool
+from stretto.core.prewarm import watching
 from stretto.core.signals import following
 from stretto.core.stage import Stage
 from stretto.core.stages import Stages
@@ -44,12 +45,14 @@ class Reactor:
         owner, now = self.owner(event.stage), event.time
         if isinstance(event, events.StageAdded | events.WorkflowAdded):
             owner = self._on_added(event)
+            watching.on_submitted(owner, new=not event.ledger)
         elif owner is None:
             return []
         elif isinstance(event, events.StageRemoved):
             for stage in list(owner.holders()):
                 self._stages.remove(stage, now)
             self.workflows.pop(owner.uid, None)
+            watching.on_ended(owner, now)
             return []
         if isinstance(owner, Workflow):
             self._conductor.handle(owner, event)
@@ -57,6 +60,8 @@ class Reactor:
         else:
             self._on_stage_event(owner, event)
             self._stages.settle(owner, now)
+        if owner.ending is not None:
+            watching.on_ended(owner, owner.ending.time)
         instructions = owner.out.copy()
         owner.out.clear()
         return instructions
@@ -75,9 +80,21 @@ class Reactor:
         elif isinstance(event, events.PoolRemoved):
             self.pools.pop(event.name, None)
             self._replan_all(event.time)
+        elif isinstance(event, events.PriorityClassSeen):
+            self._on_class_seen(event)
+        elif isinstance(event, events.PlaceholdersSeen) and (pool := self.pools.get(event.pool)):
+            watching.on_placeholders_seen(pool, event)
         elif isinstance(event, events.SignalEvent) and (pool := self.pools.get(event.pool)):
             woken = following.on_signal(pool, event, self.stages.values())
             self.woken.update(stage.owner for stage in woken)
+
+    def _on_class_seen(self, event: events.PriorityClassSeen) -> None:
+        known = [pool.classes.get(event.name, event.found) for pool in self.pools.values()]
+        first = any(event.name not in pool.classes for pool in self.pools.values())
+        for pool in self.pools.values():
+            pool.classes[event.name] = event.found
+        if (first and event.found.trouble) or any(each != event.found for each in known):
+            self._replan_all(event.time)
 
     def _on_pool_seen(self, event: events.PoolSeen) -> None:
         name = event.pool.metadata.name
@@ -93,6 +110,7 @@ class Reactor:
             return
         pool.resource = event.pool
         pool.signals.declare(event.pool, event.time)
+        watching.declare(pool)
         pool.shares = sharing.share_out(event.pool.spec.max_workers, pool.claims)
         self._replan_all(event.time)
 
@@ -123,7 +141,7 @@ class Reactor:
         if isinstance(event, events.WorkerEvent):
             self._stages.on_worker_event(stage, event)
         elif isinstance(event, events.PlanMade):
-            provisioning.on_plan_made(stage, event)
+            self._stages.on_plan_made(stage, event)
         elif isinstance(event, events.StageEdited):
             edits.apply(stage, event.resource, event.time)
         elif isinstance(event, events.NamespaceSeen) and event.labels != stage.namespace_labels:

@@ -1,11 +1,12 @@
-"""How stages share a pool's `maxWorkers`: earliest deadline first, and no stage starved."""
+"""How stages share a pool's `maxWorkers`: by urgency, then by deadline, and no namespace starved."""
 
+import heapq
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-# A stage with no deadline ranks as if it were due this long after its creation, so that its turn
-# comes however many stages arrive after it.
+# A stage with no deadline ranks as if it were due this long after its creation, and one that has
+# been put back this long after its deadline. So its turn comes however many stages arrive after it.
 PATIENCE = 24 * 3600.0
 
 
@@ -15,18 +16,34 @@ class Claim(NamedTuple):
     workers: int
     # Fewer than this are of no use to it.
     unit: int = 1
+    level: int = 0
+    namespace: str = ""
+    # Whether it can be planned without a worker on which to time a member.
+    measured: bool = False
 
 
 def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
-    """Each stage's share. Up to half the pool goes, a unit each, to the oldest claims of those
-    that are not first in line anyway. A claim that is never due gets only what is left."""
-    wanting = [stage for stage, claim in claims.items() if claim.workers]
-    wanting.sort(key=lambda s: (claims[s].due, claims[s].created, s))
+    shares = dict.fromkeys(claims, 0)
+    for level in sorted({claim.level for claim in claims.values()}, reverse=True):
+        equals = {stage: c for stage, c in claims.items() if c.level == level and c.workers}
+        shares |= _among_equals(capacity - sum(shares.values()), equals)
+    return shares
+
+
+def _among_equals(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
+    """Up to half goes, a unit each and the oldest first, to the namespaces that are not first in
+    line, and then to stages that have yet to time a member. One that is never due gets the rest."""
+    wanting = sorted(claims, key=lambda s: (claims[s].due, claims[s].created, s))
     shares = dict.fromkeys(claims, 0)
     queue = [stage for stage in wanting[1:] if claims[stage].due < math.inf]
-    spare = capacity // 2
-    for stage in sorted(queue, key=lambda s: (claims[s].created, s)):
-        if (unit := claims[stage].unit) <= spare:
+    queue.sort(key=lambda s: (claims[s].created, s))
+    spare, served = capacity // 2, {claims[stage].namespace for stage in wanting[:1]}
+    for stage in queue:
+        if claims[stage].namespace not in served and (unit := claims[stage].unit) <= spare:
+            shares[stage], spare = unit, spare - unit
+            served.add(claims[stage].namespace)
+    for stage in queue:
+        if not (shares[stage] or claims[stage].measured) and (unit := claims[stage].unit) <= spare:
             shares[stage], spare = unit, spare - unit
     left = capacity - sum(shares.values())
     for stage in wanting:
@@ -35,3 +52,22 @@ def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
         shares[stage] += more
         left -= more
     return shares
+
+
+def put_back(loads: Mapping[str, tuple[float, float]]) -> set[str]:
+    """The fewest stages without which all others are in time (Moore and Hodgson).
+
+    Each has the seconds to its deadline, and those for which it needs the whole pool. Nobody is put
+    back unless that saves a deadline.
+    """
+    kept: list[tuple[float, str]] = []
+    late, dropped, busy, busy_with_all = 0, set(), 0.0, 0.0
+    for stage, (left, needed) in sorted(loads.items(), key=lambda each: each[1]):
+        heapq.heappush(kept, (-needed, stage))
+        busy, busy_with_all = busy + needed, busy_with_all + needed
+        late += busy_with_all > left
+        if busy > left:
+            longest, which = heapq.heappop(kept)
+            busy += longest
+            dropped.add(which)
+    return dropped if len(dropped) < late else set()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from stretto.api.base import Condition, Metadata
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.api.status import MemberFailure
+from stretto.api.urgency import URGENCIES
 from stretto.core import sharing
 from stretto.core.design import Design
 from stretto.core.events import AttemptId, Failure
@@ -25,6 +26,16 @@ from stretto.core.tuning.tuner import Tuner
 from stretto.core.worker import Worker
 
 _TIMINGS_KEPT = 1000
+
+
+class Sampled(NamedTuple):
+    """A member's seconds in each phase, as of a time. The lowest lots are kept."""
+
+    lot: float
+    fetching: float
+    running: float
+    storing: float
+    at: float
 
 
 @dataclass
@@ -43,6 +54,9 @@ class Use:
     setbacks: int = 0
     avoid_until: float = 0.0
     trouble: Note | None = None
+    # Since when other stages have left no room for the workers that it wants.
+    queued_since: float | None = None
+    sampled: dict[int, Sampled] = field(default_factory=dict)
 
 
 class Winner(NamedTuple):
@@ -166,6 +180,9 @@ class Stage:
         self.uses: dict[str, Use] = defaultdict(Use)
         self.committed = 0.0
         self.blocked: Note | None = None
+        self.level = URGENCIES.index((resource.status and resource.status.urgency) or "Normal")
+        """The urgency that it has chosen. A pool may allow less."""
+        self.needs: dict[str, float] = {}
 
         self.plan = Plan(made=-math.inf, review_at=now)
         self.planning = False

@@ -20,6 +20,7 @@ from stretto.core import (
     retries,
     sharing,
     stragglers,
+    triage,
     views,
     workers,
 )
@@ -27,6 +28,8 @@ from stretto.core.members import State
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage
 from stretto.core.tuning import races
+from stretto.core.turnaround import measuring
+from stretto.core.urgency import levels, rights, way
 from stretto.core.worker import Worker
 
 
@@ -35,14 +38,21 @@ def _on_attempt_ended(stage: Stage, worker: Worker, event: events.AttemptEnded) 
         return
     if event.outcome == "succeeded":
         stragglers.on_success(stage, worker, event.attempt, event.time - event.ago)
+        measuring.on_success(stage, worker, event)
     proven = len(stage.proven)
     workers.on_attempt_ended(stage, worker, event)
     if worker.name in stage.doubted or len(stage.proven) > proven:
         blame.judge_workers(stage, event.time)
 
 
+def _on_publish_ended(stage: Stage, worker: Worker, event: events.PublishEnded) -> None:
+    measuring.on_published(stage, event.member, event.time)
+    publishing.on_publish_ended(stage, worker, event)
+
+
 _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerCreated: workers.on_worker_created,
+    events.WorkerAdmitted: workers.on_worker_admitted,
     events.WorkerPlaced: recovery.on_worker_placed,
     events.WorkerBlocked: workers.on_worker_blocked,
     events.WorkerRefused: workers.on_worker_refused,
@@ -56,7 +66,7 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.AttemptSaved: checkpoints.on_attempt_saved,
     events.AttemptEnded: _on_attempt_ended,
     events.StoreAwaited: publishing.on_store_awaited,
-    events.PublishEnded: publishing.on_publish_ended,
+    events.PublishEnded: _on_publish_ended,
 }
 
 
@@ -74,6 +84,8 @@ class Stages:
             workers.close(stage, worker, now)
         del self.by_uid[stage.uid]
         for pool in self._pools.values():
+            if pool.wants.pop(stage.uid, None):
+                self._wake_claimants(pool, stage, now)
             if pool.claims.pop(stage.uid, None) is not None:
                 self._share_out(pool, stage, now)
                 self.offer(pool, now)
@@ -81,6 +93,7 @@ class Stages:
     def set_aside(self, stage: Stage, now: float) -> None:
         """Its workers live on in the ledger, and will be charged to their pools when they end."""
         for worker in list(stage.workers.values()):
+            measuring.end_wait(stage, worker, now, served=False)
             workers.strike_off(stage, worker)
         self.remove(stage, now)
 
@@ -120,6 +133,8 @@ class Stages:
         if now >= stage.wake_at:
             stage.wake_at = math.inf
             self._sweep(stage, now)
+        if stage.ending is not None:
+            measuring.hand_in(stage, now)
         if endings.admitted(stage):
             provisioning.ask_for_plan(stage, now, self.by_uid)
         self._woken.add(stage.owner)
@@ -131,6 +146,7 @@ class Stages:
         blame.judge_workers(stage, now)
         stragglers.review(stage, now)
         races.review(stage, now)
+        levels.review(stage, now)
         self.claim(stage, now)
         dispatching.feed_idle(stage, now)
         self.inspect(stage, now)
@@ -142,8 +158,34 @@ class Stages:
         provisioning.place_requests(stage, now)
         provisioning.report_releases(stage, now)
         self.claim(stage, now)
+        self._press(stage, now)
+        measuring.note_queueing(stage, views.usable_pools(stage), now)
         endings.conclude(stage, now)
         conditions.announce_changes(stage, now)
+
+    def _press(self, stage: Stage, now: float) -> None:
+        """Have less urgent stages make way."""
+        for pool in way.state_wants(stage, now):
+            self._wake_claimants(pool, stage, now)
+        for pool in self._pools.values() if rights.ceiling(stage) else ():
+            for victim in way.preempt(stage, pool, self.by_uid, now):
+                self.replan(victim, now)
+
+    def _wake_claimants(self, pool: Pool, cause: Stage, now: float) -> None:
+        for stage in (self.by_uid[uid] for uid in pool.claims if uid != cause.uid):
+            stage.wake_by(now)
+            self._woken.add(stage.owner)
+
+    def on_plan_made(self, stage: Stage, event: events.PlanMade) -> None:
+        provisioning.on_plan_made(stage, event)
+        if not stage.active or len(self.by_uid) < 2:
+            return
+        triage.note_needs(stage, event.time)
+        for pool in (self._pools[name] for name in stage.needs):
+            for uid in triage.review(pool, self.by_uid.values(), event.time):
+                if moved := self.by_uid.get(uid):
+                    triage.announce(moved, pool, event.time)
+                    self.replan(moved, event.time)
 
     def inspect(self, stage: Stage, now: float) -> None:
         for worker in list(stage.workers.values()):
@@ -159,7 +201,9 @@ class Stages:
             before = pool.claims.get(stage.uid, claim._replace(workers=0))
             # While a plan is being made, the requests that it will repeat are not known.
             undecided = stage.planning and stage.active and name in usable
-            if claim != before and not (undecided and claim.workers <= before.workers):
+            if undecided and claim.workers <= before.workers:
+                claim = before._replace(level=claim.level)
+            if claim != before:
                 pool.claims[stage.uid] = claim
                 self._share_out(pool, stage, now)
 

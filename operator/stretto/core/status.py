@@ -5,6 +5,7 @@ from collections import defaultdict
 from stretto.api import units
 from stretto.api.base import Condition
 from stretto.api.status import EnsembleStageStatus, Forecast, MemberCounts, Phase, PoolUse
+from stretto.api.urgency import URGENCIES
 from stretto.core import conditions
 from stretto.core.conditions import Verdict
 from stretto.core.journal import ForecastRecord
@@ -13,6 +14,7 @@ from stretto.core.planning.plan import Outlook
 from stretto.core.results import FAILURES_SHOWN
 from stretto.core.stage import Ending, Stage
 from stretto.core.tuning import telling
+from stretto.core.urgency import rights
 
 _DIGITS = 6
 
@@ -26,6 +28,7 @@ def status(stage: Stage, now: float) -> EnsembleStageStatus:
         observed_generation=generation,
         rerun=stage.rerun or None,
         phase=_phase(stage),
+        urgency=URGENCIES[stage.level] if rights.ceiling(stage) else None,
         members=member_counts(stage),
         workers=len(stage.workers),
         failures=stage.failures[:FAILURES_SHOWN],

@@ -25,6 +25,8 @@ from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerVi
 from stretto.core.signals.informing import informed
 from stretto.core.stage import Stage
 from stretto.core.tuning import planned
+from stretto.core.turnaround import measuring
+from stretto.core.urgency import prospects, rights
 from stretto.core.worker import Worker
 
 
@@ -43,8 +45,18 @@ def fitting_pools(stage: Stage) -> list[str]:
     ]
 
 
-def claim(stage: Stage, pool: str, workers: int) -> sharing.Claim:
-    return sharing.Claim(stage.due, stage.opened, workers, gangs.width(stage, pool))
+def claim(stage: Stage, name: str, workers: int, level: int | None = None) -> sharing.Claim:
+    pool = stage.pools[name]
+    return sharing.Claim(
+        stage.due + sharing.PATIENCE * (stage.uid in pool.put_back),
+        stage.opened,
+        workers,
+        gangs.width(stage, name),
+        rights.on(stage, pool, level),
+        stage.resource.metadata.namespace,
+        # A workflow's steps that run side by side may be waiting for each other.
+        bool(stage.plan.paces) and stage.bench is None,
+    )
 
 
 def may_rent(stage: Stage) -> bool:
@@ -53,7 +65,15 @@ def may_rent(stage: Stage) -> bool:
 
 
 def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
-    spec, names = stage.spec, usable_pools(stage)
+    names = usable_pools(stage)
+    lowest, *higher = (_at(stage, n, names, now, others) for n in rights.ladder(stage, names))
+    return replace(lowest, higher=tuple(higher)) if higher else lowest
+
+
+def _at(
+    stage: Stage, level: int, names: list[str], now: float, others: dict[str, Stage]
+) -> Snapshot:
+    spec = stage.spec
     kept = [w for w in stage.workers.values() if w.released is None and w.pool in names]
     hidden = _hidden(stage)
     seen = [_worker_view(w, names.index(w.pool), hidden, now) for w in kept]
@@ -78,9 +98,11 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
         weights=stage.members.weights,
         waiting=waiting,
         chosen=stage.members.chosen,
-        pools=tuple(_pool_view(stage, name, now, others, blocked[name]) for name in names),
+        pools=tuple(_pool_view(stage, name, level, now, others, blocked[name]) for name in names),
         workers=tuple(view for view in seen if view.slots),
         margin=stage.plan.margin,
+        level=level,
+        held_level=stage.level,
         earlier=stage.earlier,
         in_workflow=stage.bench is not None,
         saved={m: s for m, s in stage.saved.items() if stage.members.state(m) is State.WAITING},
@@ -120,13 +142,17 @@ def _waiting(stage: Stage, kept: list[Worker], now: float) -> Ints:
 
 
 def _pool_view(
-    stage: Stage, name: str, now: float, others: dict[str, Stage], blocked: int
+    stage: Stage, name: str, level: int, now: float, others: dict[str, Stage], blocked: int
 ) -> PoolView:
     pool, use = stage.pools[name], stage.uses[name]
     spec = pool.resource.spec
     slots, cores, width = gangs.fit(stage, name)
-    claims = pool.claims | {stage.uid: claim(stage, name, spec.max_workers)}
+    level = rights.on(stage, pool, level)
+    claims = pool.claims | {stage.uid: claim(stage, name, spec.max_workers, level)}
     shares = sharing.share_out(spec.max_workers, claims)
+    prospect = prospects.Prospect()
+    if rights.ceiling(stage):
+        prospect = prospects.of(stage, pool, level, shares, others, now)
     limit = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
     later = spec.max_workers - limit
@@ -151,7 +177,9 @@ def _pool_view(
         lifetime=units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else math.inf,
         save_interval=checkpoints.interval(stage, name) if stage.saves else math.inf,
         allowance=pool.core_hours_left * 3600 / units.quantity(spec.worker.cpu) + unused_grants,
-        startup=pool.startup,
+        startup=measuring.startup(stage, pool, level),
+        handovers=prospect.handovers,
+        queued=prospect.queued,
         workers_lost=pool.workers_lost,
         worker_seconds=pool.worker_hours * 3600
         + sum(now - w.ready for w in mine if w.ready is not None),

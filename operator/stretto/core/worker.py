@@ -101,6 +101,14 @@ class Worker:
     interrupted: dict[AttemptId, AttemptEnded] = field(default_factory=dict)
     # How many times its due its last member took, if that was out of the ordinary.
     slowness: float = 1.0
+    # The urgency of its pod; and whether a worker has left a node to it.
+    level: int = 0
+    helped: bool = False
+    # Whether its pod waits for a queue's admission; and whether a node was held for it.
+    gated: bool = False
+    prewarmed: bool = False
+    # When it must have made way for a more urgent stage.
+    yield_by: float = math.inf
 
     @property
     def usable(self) -> bool:
@@ -120,13 +128,15 @@ class Worker:
     def billed_from(self, now: float) -> float:
         """When its bill starts, supposing that it gets a node now if it has none."""
         placed = now if self.placed is None else self.placed
-        return max(self.began, placed - self.tariff.longest_billed_wait)
+        return max(now if self.gated else self.began, placed - self.tariff.longest_billed_wait)
 
     def grant_end(self, now: float) -> float:
         return math.inf if self.granted is None else self.billed_from(now) + self.granted
 
     def held(self, now: float) -> float | None:
         """The seconds to bill if it ended now; None for a machine that never came."""
+        if self.gated:
+            return None
         now = min(now, self.stopped)
         # Its end is heard of late, which must not make a short wait look long, and so free.
         waited = (now if self.released is None else min(now, self.released)) - self.began

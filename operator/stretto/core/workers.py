@@ -11,6 +11,7 @@ from stretto.core.events import (
     AttemptEnded,
     Failure,
     Outcome,
+    WorkerAdmitted,
     WorkerAssigned,
     WorkerBlocked,
     WorkerConnected,
@@ -25,6 +26,8 @@ from stretto.core.instructions import Acknowledge, ReleaseWorker, RequestWorker
 from stretto.core.journal import WorkerRecord
 from stretto.core.planning.plan import Lease, Note
 from stretto.core.stage import Stage
+from stretto.core.turnaround import measuring
+from stretto.core.urgency import rights
 from stretto.core.worker import Worker
 
 # How long a worker may be out of touch before its members are given to others.
@@ -48,6 +51,11 @@ def request(stage: Stage, pool: str, lease: Lease, now: float) -> bool:
     worker = Worker(name, pool, tariff, cpu, slots, cores, lifetime, now, granted)
     worker.gang = gangs.number_for_next(stage, pool, number)
     worker.meter, worker.lease = meter, lease
+    worker.level = rights.on(stage, stage.pools[pool])
+    if prewarming := stage.pools[pool].prewarming:
+        worker.prewarmed = prewarming.on_request(stage.owner, tariff.startup, now)
+    if not worker.prewarmed:
+        measuring.begin_wait(stage, worker, now)
     enrol(stage, worker)
     first_grant = None if granted is None else tariff.first_grant
     stage.out.append(RequestWorker(stage.uid, name, pool, first_grant))
@@ -106,6 +114,7 @@ def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> Non
         attempts.end(stage, worker, attempt, now, outcome)
     gangs.desert(stage, worker, notice=False)
     publishing.orphan_publications(stage, worker)
+    measuring.end_wait(stage, worker, now, served=False)
     stage.idle.pop(worker.name, None)
     stage.awaited.discard(worker.name)
     stage.uses[worker.pool].kept -= 1
@@ -156,11 +165,20 @@ def avoid(stage: Stage, pool: str, now: float, note: Note, at_least: float = 0.0
 
 
 def on_worker_created(stage: Stage, worker: Worker, event: WorkerCreated) -> None:
+    worker.gated = event.gated
     if worker.pod is None:
         worker.pod = event.pod
-        if event.since is not None:
-            worker.created = max(event.since, worker.requested)
         stage.revision += 1
+    # If it was admitted while no operator looked, that may have been at once.
+    if worker.created is None and event.since is not None and not event.gated:
+        worker.created = max(event.since, worker.requested)
+
+
+def on_worker_admitted(stage: Stage, worker: Worker, event: WorkerAdmitted) -> None:
+    if worker.gated:
+        worker.gated, worker.created = False, event.time
+        stage.revision += 1
+        stage.wake_by(event.time)
 
 
 def on_worker_placed(stage: Stage, worker: Worker, event: WorkerPlaced) -> None:
@@ -195,13 +213,16 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         _turn_away(stage, worker, event.ended)
         return
     if worker.ready is None:
+        on_worker_admitted(stage, worker, WorkerAdmitted(now, stage.uid, worker.name))
+        measuring.end_wait(stage, worker, now, served=True)
         worker.ready = now
         worker.placed = now if worker.placed is None else worker.placed
         stage.revision += 1
         use = stage.uses[worker.pool]
         use.trouble = None
         # A worker that waited for the operator to come back says nothing about its pool.
-        if (pool := stage.pools.get(worker.pool)) and worker.requested >= stage.resumed:
+        usual = worker.requested >= stage.resumed and not worker.prewarmed
+        if (pool := stage.pools.get(worker.pool)) and usual and not (worker.level and pool.startup):
             pool.saw_startup(now - worker.requested)
         if stage.blocked or now - worker.requested > worker.tariff.longest_billed_wait:
             stage.replan_by(now)

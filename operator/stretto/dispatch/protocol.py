@@ -310,9 +310,13 @@ class Ended:
     resumed: bool = False
     saved: float | None = None
     """As `Save.at`."""
+    fetching: float | None = None
+    storing: float | None = None
+    """Of its seconds, those before its first command and those after its last."""
 
     def __post_init__(self) -> None:
-        _require(min(self.seconds, self.ago, self.saved or 0) >= 0, "a duration cannot be negative")
+        durations = self.seconds, self.ago, self.saved, self.fetching, self.storing
+        _require(all((each or 0) >= 0 for each in durations), "a duration cannot be negative")
         _require(self.failure or self.outcome != "failed", "a failed attempt needs a reason")
 
 

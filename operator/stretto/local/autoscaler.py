@@ -45,9 +45,21 @@ class Autoscaler:
             {"Nodes": {"items": allowed}, "FailedAndUnresolvableNodes": refused}
         )
 
+    async def preempt(self, request: web.Request) -> web.Response:
+        """Likewise, so that no pod is evicted from a node that the other may not have."""
+        question = await request.json()
+        pools = [pool for _, pool in self._current_pools()]
+        named = {node["metadata"]["name"]: node for node in self._nodes.all()}
+        allowed = {
+            name: victims | {"Pods": [{"UID": pod["metadata"]["uid"]} for pod in victims["Pods"]]}
+            for name, victims in question["NodeNameToVictims"].items()
+            if name in named and not nodes.refusal(question["Pod"], named[name], pools)
+        }
+        return web.json_response({"NodeNameToMetaVictims": allowed})
+
     async def _step(self) -> float | None:
         pools, pods, present = self._current_pools(), self._pods.all(), self._nodes.all()
-        ages = self._ages(pods)
+        ages = self._ages(pods, present)
         nodes_in: dict[str | None, list[Object]] = defaultdict(list)
         pods_in: dict[str | None, list[Object]] = defaultdict(list)
         home = {node["metadata"]["name"]: nodes.pool_of_node(node) for node in present}
@@ -88,13 +100,17 @@ class Autoscaler:
                 pools.append((raw, pool))
         return pools
 
-    def _ages(self, pods: list[Object]) -> dict[str, float]:
+    def _ages(self, pods: list[Object], present: list[Object]) -> dict[str, float]:
         # By our own clock, as a creationTimestamp is rounded down to the second.
         now = time.monotonic()
         states = [
             (pod["metadata"]["uid"], nodes.has_ended(pod))
             for pod in pods
             if is_waiting(pod) or nodes.has_ended(pod)
+        ]
+        busy = {pod["spec"].get("nodeName") for pod in pods if not nodes.has_ended(pod)}
+        states += [
+            (n["metadata"]["uid"], True) for n in present if n["metadata"]["name"] not in busy
         ]
         self._since = {state: self._since.get(state, now) for state in states}
         return {uid: now - since for (uid, _), since in self._since.items()}

@@ -211,6 +211,7 @@ class ControlPlane:
                 {
                     "urlPrefix": f"https://127.0.0.1:{self.ports.nodes}/scheduler",
                     "filterVerb": "filter",
+                    "preemptVerb": "preempt",
                     "enableHTTPS": True,
                     "tlsConfig": {
                         "caFile": str(keys.authority),

@@ -13,6 +13,7 @@ GENERAL = "general"
 LOCAL_LABEL = "local.stretto.dev/node"
 _POOL = "local.stretto.dev/pool"
 _POD = "local.stretto.dev/pod"
+_PRIORITY = "local.stretto.dev/priority"
 _SHAPE = "local.stretto.dev/shape"
 _ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 _LABELS = {LOCAL_LABEL: "true", "kubernetes.io/os": "linux", "kubernetes.io/arch": _ARCHITECTURE}
@@ -51,8 +52,17 @@ def pool_of_node(node: Object) -> str | None:
 
 
 def pod_of_node(node: Object) -> str | None:
-    """The UID of the one pod that a Cloud node was made for."""
+    """The UID of the pod that a Cloud node was made for."""
     return _annotation(node, _POD)
+
+
+def priority_of_node(node: Object) -> int:
+    """That pod's."""
+    return int(_annotation(node, _PRIORITY) or 0)
+
+
+def may_take_over(pod: Object, node: Object) -> bool:
+    return bool(pod["spec"].get("priority", 0) > priority_of_node(node))
 
 
 def is_current(node: Object, pool: WorkerPool) -> bool:
@@ -70,7 +80,7 @@ def refusal(pod: Object, node: Object, pools: Iterable[WorkerPool]) -> str | Non
     pool = pool_of_pod(pod, pools)
     if pool_of_node(node) != pool:
         return f"node(s) were not of pool {pool}" if pool else "node(s) belonged to a pool"
-    if pod_of_node(node) not in (None, pod["metadata"]["uid"]):
+    if pod_of_node(node) not in (None, pod["metadata"]["uid"]) and not may_take_over(pod, node):
         return "node(s) were started for another pod"
     return None
 
@@ -93,6 +103,7 @@ def pool_node(name: str, pool: WorkerPool, pod: Object) -> Object:
     annotations = {_POOL: pool.metadata.name, _SHAPE: _shape(pool)}
     if spec.site == "Cloud":
         annotations[_POD] = pod["metadata"]["uid"]
+        annotations[_PRIORITY] = str(pod["spec"].get("priority", 0))
     taints = {
         (toleration.key, toleration.effect or "NoSchedule"): toleration.value or ""
         for toleration in spec.tolerations

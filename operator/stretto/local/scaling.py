@@ -35,7 +35,8 @@ def scale(
 ) -> Scaling:
     """Decide for one pool, given its nodes and the pods that are on them or ask for the pool.
 
-    `ages` says by UID how long a waiting pod has waited, and how long ago an ended one ended.
+    `ages` says by UID how long a waiting pod has waited, how long ago an ended one ended, and for
+    how long a node has been empty.
     A node's name follows from the state, so deciding twice on a stale view adds nothing twice.
     """
     scaling = Scaling()
@@ -50,6 +51,14 @@ def scale(
         kept = [node for node in usable if nodes.pod_of_node(node) in awaited]
         served = {nodes.pod_of_node(node) for node in kept}
         unserved = [pod for pod in waiting if _uid(pod) not in served]
+        for node in (node for node in usable if nodes.pod_of_node(node) not in awaited):
+            if heir := next((pod for pod in unserved if nodes.may_take_over(pod, node)), None):
+                unserved.remove(heir)
+                kept.append(node)
+            elif nodes.priority_of_node(node) < 0 and (left := LINGER - ages[_uid(node)]) > 0:
+                # A placeholder has gone, and the worker that it was for is about to come.
+                kept.append(node)
+                scaling.look_again_in.append(left)
         if cap is None:
             ended = {_uid(pod): ages[_uid(pod)] for pod in pods if nodes.has_ended(pod)}
             for node in usable:
@@ -77,7 +86,8 @@ def scale(
         else:
             cloud = pool.spec.site == "Cloud"
             name = nodes.node_name(pool, _uid(pod)[:8]) if cloud else next(unused)
-            scaling.add.append(nodes.pool_node(name, pool, pod))
+            # The first that was made for it may have been taken over.
+            scaling.add.append(nodes.pool_node(next(unused) if name in taken else name, pool, pod))
     return scaling
 
 

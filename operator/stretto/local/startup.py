@@ -13,6 +13,7 @@ import aiohttp
 from aiohttp import web
 
 from stretto.api import crds
+from stretto.api.prewarm import PLACEHOLDER_CLASS, PLACEHOLDER_PRIORITY
 from stretto.local import endpoint, nodes, s3
 from stretto.local.autoscaler import Autoscaler
 from stretto.local.claims import Provisioner
@@ -54,6 +55,11 @@ class Startup:
             except ApiError as error:
                 raise LocalError(f"The API server refused the CRD {name}: {error}") from error
         await self._until("kube-apiserver", self._crds_are_established)
+        placeholders = {"value": PLACEHOLDER_PRIORITY, "preemptionPolicy": "Never"}
+        await self._client.create(
+            "/apis/scheduling.k8s.io/v1/priorityclasses",
+            {"metadata": {"name": PLACEHOLDER_CLASS}} | placeholders,
+        )
 
     async def nodes(self) -> Kubelet:
         client, port = self._client, self._plane.ports.nodes
@@ -72,6 +78,7 @@ class Startup:
         application = web.Application(client_max_size=2**28)
         application.add_routes(endpoint.routes(kubelet, self._host.launcher))
         application.router.add_post("/scheduler/filter", autoscaler.filter)
+        application.router.add_post("/scheduler/preempt", autoscaler.preempt)
         runner = web.AppRunner(application, access_log=None, handler_cancellation=True)
         await runner.setup()
         context = self._plane.certificates.server_context()

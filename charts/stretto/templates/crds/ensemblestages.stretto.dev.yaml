@@ -888,6 +888,15 @@ spec:
                 minimum: 1
                 type: integer
                 description: The most attempts at once, as when licences are few.
+              urgency:
+                enum:
+                - Normal
+                - High
+                - Critical
+                type: string
+                description: 'The highest level that it may use, where a pool allows that. `High` is next
+                  to run, and `Critical` also preempts. It uses the lowest that meets its deadline. Absent:
+                  `Normal`.'
               suspend:
                 default: false
                 description: Stops running attempts and releases all workers. Finished members are kept,
@@ -944,6 +953,13 @@ spec:
                 - Failed
                 type: string
                 description: The stage's state in one word.
+              urgency:
+                enum:
+                - Normal
+                - High
+                - Critical
+                type: string
+                description: The level that it uses, if its spec allows more than `Normal`.
               members:
                 properties:
                   total:
@@ -1143,7 +1159,7 @@ spec:
                 description: What was tried on each pool, how it did, and what was chosen.
               conditions:
                 description: '`Complete`, `Failed`, `DeadlineAtRisk`, `DeadlineMet`, `BudgetExhausted`,
-                  `Reconciling` and `Stalled`.'
+                  `Reconciling`, `Stalled` and `UrgencyGranted`.'
                 items:
                   description: One aspect of an object's state.
                   properties:

@@ -17,6 +17,14 @@ FAMILIES: Final = {
     "signal_age_seconds": Family("gauge", "How long ago the last good value was read."),
     "signal_forecast": Family("gauge", "The value that plans count on."),
     "signal_error_ratio": Family("gauge", "How far forecasts have been off, of the value."),
+    "wait_bound_seconds": Family("gauge", "The 95% bound on the newest request's wait."),
+    "placeholders": Family("gauge", "Nodes that are held for an expected stage."),
+    "prewarm_hits": Family("counter", "Times that an expected stage took nodes held for it."),
+    "prewarm_misses": Family("counter", "Times that nodes were held in vain."),
+    "prewarm_saved_seconds": Family("counter", "How much sooner stages had workers for that."),
+    "prewarm_cost": Family("counter", "The cost of placeholders that have ended."),
+    "prewarm_wasted_cost": Family("counter", "The part of it whose nodes were not taken."),
+    "prewarm_cap_used_ratio": Family("gauge", "The share of maxCostPerDay that is committed."),
 }
 
 
@@ -30,6 +38,20 @@ def add(families: Families, name: str, pool: Pool, now: float) -> None:
         families.add("allocation_core_seconds", 3600 * spec.allocation.core_hours, labels)
     if status.startup:
         families.add("startup_seconds", status.startup.median_seconds, labels)
+    for waits in status.waits or ():
+        full = str(waits.full).lower()
+        families.add(
+            "wait_bound_seconds", waits.bound_seconds, labels, urgency=waits.urgency, full=full
+        )
+    if (prewarm := status.prewarm) and spec.prewarm:
+        families.add("placeholders", sum(len(held.wanted) for held in prewarm.held), labels)
+        families.add("prewarm_hits", prewarm.hits, labels)
+        families.add("prewarm_misses", prewarm.misses, labels)
+        families.add("prewarm_saved_seconds", prewarm.seconds_saved, labels)
+        families.add("prewarm_cost", prewarm.cost, labels)
+        families.add("prewarm_wasted_cost", prewarm.wasted, labels)
+        if cap := spec.prewarm.max_cost_per_day:
+            families.add("prewarm_cap_used_ratio", prewarm.cost_last_day / cap, labels)
     for signal in status.signals:
         its = labels | {"signal": signal.name}
         families.add("signal_state", 1, its, state=signal.state, reason=signal.reason or "")

@@ -42,6 +42,10 @@ class Arrivals:
             (since + (max(wait, usual) * patience + _GRACE) for since, wait in waits),
             default=math.inf,
         )
+        self._turn = self._now + pool.queued if pool.queued else -math.inf
+        if pool.queued:
+            # It is known what they wait for.
+            self.overdue_at = math.inf
         self.overdue = self._now > self.overdue_at
         # One loss can befall any pool, and an outage takes many at once: neither makes a rate.
         self.loss_rate = 0.0
@@ -55,7 +59,7 @@ class Arrivals:
         if self.overdue:
             return max(2 * self._now - self._oldest, requested + self.startup)
         startup = self.startup * self._ahead.get(requested, 1.0)
-        return max(requested + startup, self._now + 0.1 * startup)
+        return max(max(requested, self._turn) + startup, self._now + 0.1 * startup)
 
     def sample(self, requested: Floats, own: Floats, shared: Floats) -> Floats:
         """Times of becoming ready, from a score for each worker and one for the pool."""
@@ -65,6 +69,7 @@ class Arrivals:
         typical = np.full_like(requested, self.typical)
         for since, share in self._ahead.items():
             typical[requested == since] *= share
+        requested = np.maximum(requested, self._turn)
         least = np.log(np.maximum(self._now - requested, 1e-9) / typical)
         return requested + typical * np.exp(self._shape.given(least, own))
 

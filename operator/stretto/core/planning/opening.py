@@ -42,7 +42,8 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
             wanted -= count * pool.slots * (not arrivals[index].overdue)
 
     coming = any(w.ready is not None or not arrivals[w.pool].overdue for w in snapshot.workers)
-    coming |= any(not arrivals[i].overdue and snapshot.pools[i].name in reasons for i in free)
+    asked = (i for i in free if snapshot.pools[i].name in reasons)
+    coming |= any(not (arrivals[i].overdue or _is_long(snapshot, i)) for i in asked)
     patient = _is_patient(snapshot)
     waiting_is_free = patient and any(pool.tariff.free and pool.later for pool in snapshot.pools)
     priced = [i for i in priced if not held[i]]
@@ -64,6 +65,12 @@ def opening(snapshot: Snapshot, arrivals: list[Arrivals]) -> Plan:
         leases={worker.name: Lease() for worker in snapshot.workers},
         obstacle=None if requests or snapshot.workers else obstacles.nothing_to_be_had(snapshot),
     )
+
+
+def _is_long(snapshot: Snapshot, pool: int) -> bool:
+    """Whether other stages will keep the pool's workers for much of the time to the deadline."""
+    left = math.inf if snapshot.deadline is None else snapshot.deadline - snapshot.time
+    return snapshot.pools[pool].queued > max(left / 3, 0)
 
 
 def _is_patient(snapshot: Snapshot) -> bool:

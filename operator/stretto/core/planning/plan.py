@@ -93,3 +93,4 @@ class Plan:
     margin: float = 0.0
     # Under `members.min`: how many members it counts on.
     kept: int | None = None
+    level: int = 0

@@ -8,6 +8,7 @@ import numpy as np
 from stretto.core.planning import benchmarks, obstacles, orders, runtimes
 from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.beliefs import Beliefs
+from stretto.core.planning.escalation import escalated
 from stretto.core.planning.exploration import explore
 from stretto.core.planning.opening import opening
 from stretto.core.planning.plan import Lease, Order, Outlook, Pace, Plan
@@ -24,6 +25,10 @@ _NEVER = 1e9
 
 
 def plan(snapshot: Snapshot) -> Plan:
+    return escalated(snapshot, _at_level) if snapshot.higher else _at_level(snapshot)
+
+
+def _at_level(snapshot: Snapshot) -> Plan:
     made = trimmed(snapshot, _plan) if len(snapshot.optional) else _plan(snapshot)
     probes = benchmarks.references(snapshot)
     if not probes:

@@ -81,6 +81,10 @@ class PoolView:
     full: bool = False
     # How many of the pool's workers each of those in this view stands for.
     width: int = 1
+    # For an urgent stage: in how many seconds other stages give up each worker of `limit` that
+    # they hold, the soonest first; and the seconds before which no worker begins to start.
+    handovers: tuple[float, ...] = ()
+    queued: float = 0.0
 
     @property
     def speed(self) -> float:
@@ -133,6 +137,11 @@ class Snapshot:
     # Under `members.min`: how many must run; and the others, first those that are kept first.
     certain: int = 0
     optional: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    # The urgency that the pools are shown for, and the one that the stage has now; and the same
+    # moment at each higher level that it may use.
+    level: int = 0
+    held_level: int = 0
+    higher: tuple["Snapshot", ...] = ()
 
     @property
     def even_odds(self) -> bool:

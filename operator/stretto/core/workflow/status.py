@@ -9,6 +9,7 @@ from stretto.core import conditions
 from stretto.core import status as stage_status
 from stretto.core.conditions import Verdict
 from stretto.core.planning.plan import Note
+from stretto.core.urgency import rights
 from stretto.core.workflow import holders, progress
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.nodes import Node
@@ -120,6 +121,10 @@ def _verdicts(workflow: Workflow, now: float) -> dict[str, Verdict]:
         found = conditions.of_live(workflow, stalled(workflow), risk, now)
     if workflow.spec.budget is not None:
         found["BudgetExhausted"] = conditions.of_budget(budget_exhausted(workflow), "workflow")
+    for step in (each for each in workflow.running.values() if rights.ceiling(each)):
+        granted, note = conditions.urgency_granted(step)
+        if found.get("UrgencyGranted", (True,))[0]:
+            found["UrgencyGranted"] = granted, Note(note.reason, f"{step.label}: {note.message}")
     return found
 
 

@@ -1,0 +1,49 @@
+"""The part of `stretto plan` that rests on measured history alone."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from stretto.api import units
+from stretto.cli import summary
+from stretto.core.turnaround import samples
+from stretto.simulator.routes import Route
+
+_MOST_NAMED = 4
+
+
+def text(routes: Sequence[Route], confidence: float, chance: Callable[[float], str]) -> str:
+    head = ["WORKERS", "URGENCY", "WAIT", "FETCH", "RUN", "STORE", "TOTAL", "CHANCE", "COST"]
+    rows: list[list[object]] = []
+    for route in routes:
+        figures = ["-"] * 6
+        if bounds := route.bounds:
+            figures = ["-" if each is None else units.span(each) for each in bounds[:5]]
+            figures.append("-" if bounds.probability is None else chance(bounds.probability))
+        workers = " + ".join(f"{count} {pool}" for pool, count in route.workers.items())
+        rows.append([workers, route.urgency, *figures, units.money(route.cost)])
+    lacking = list(dict.fromkeys(each for route in routes for each in route.lacking))
+    notes = []
+    if any(route.bounds for route in routes):
+        notes = [
+            summary.table([head, *rows]),
+            "",
+            f"These {100 * confidence:g}% bounds come from what the pools have measured: on a "
+            "worker's wait, on one member's phases, and on the whole stage with those workers.",
+        ]
+    if lacking:
+        more = f", and {len(lacking) - _MOST_NAMED} more" * (len(lacking) > _MOST_NAMED)
+        notes.append(
+            f"There is too little history for {'the others' if notes else 'a measured bound'}: "
+            f"{', '.join(lacking[:_MOST_NAMED])}{more}. It takes {samples.needed(confidence)} of each."
+        )
+    return "\n".join(notes)
+
+
+def as_json(route: Route) -> dict[str, Any]:
+    return {
+        "workers": route.workers,
+        "urgency": route.urgency,
+        "cost": route.cost,
+        "bounds": route.bounds and route.bounds._asdict(),
+        "tooLittleHistory": list(route.lacking),
+    }

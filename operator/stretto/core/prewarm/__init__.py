@@ -1,0 +1,1 @@
+"""Nodes that are made ready before a stage asks for them."""

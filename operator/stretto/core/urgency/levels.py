@@ -1,0 +1,40 @@
+"""What follows when a plan has chosen a stage's level."""
+
+import math
+
+from stretto.api.urgency import NORMAL, URGENCIES
+from stretto.core import workers
+from stretto.core.planning.plan import Plan
+from stretto.core.stage import Stage
+from stretto.core.urgency import prospects, rights
+
+
+def apply(stage: Stage, plan: Plan, now: float) -> None:
+    before, stage.level = stage.level, min(plan.level, rights.ceiling(stage))
+    now_at, was_at = URGENCIES[stage.level], URGENCIES[before]
+    if stage.level < before:
+        stage.announce(
+            now, "UrgencyLowered", f"Runs at {now_at}: {was_at} is no longer called for."
+        )
+    elif stage.level > before:
+        why = f"at {was_at} it cannot count on meeting its deadline"
+        why = "it has no deadline that would let it wait" if stage.deadline is None else why
+        stage.announce(now, "UrgencyRaised", f"Runs at {now_at}: {why}.")
+
+
+def review(stage: Stage, now: float) -> None:
+    """A pod's priority cannot change, so one that waits with too low a one is asked for again."""
+    if rights.ceiling(stage) == NORMAL or not stage.active:
+        return
+    for worker in list(stage.workers.values()):
+        pool = stage.pools.get(worker.pool)
+        if pool is None or (stuck_at := prospects.stuck_at(pool, worker)) == math.inf:
+            continue
+        level = rights.on(stage, pool)
+        if now < stuck_at:
+            stage.replan_by(stuck_at)
+        elif level > worker.level and rights.class_name(pool, level):
+            workers.release(
+                stage, worker, now, f"it waits, and is asked for as {URGENCIES[level]}."
+            )
+            stage.replan_by(now)
