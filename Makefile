@@ -79,7 +79,13 @@ bench-checkpoints: install
 bench-turnover: install
 	$(BIN)/python -m benchmarks.turnover $(ARGS)
 
-.PHONY: bench-tuning
+.PHONY: bench-tuning bench-urgency bench-turnaround
+
+bench-urgency: install
+	$(BIN)/python -m benchmarks.urgency $(ARGS)
+
+bench-turnaround: install
+	$(BIN)/python -m benchmarks.turnaround $(ARGS)
 
 bench-tuning: install
 	$(BIN)/python -m benchmarks.tuning.search $(ARGS)

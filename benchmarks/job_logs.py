@@ -24,5 +24,5 @@ def from_arguments() -> Iterator[Job]:
         sys.exit(f"usage: {sys.argv[0]} LOG.swf")
     with Path(sys.argv[1]).open(errors="replace") as lines:
         for row in (line.split() for line in lines if line.strip() and not line.startswith(";")):
-            numbers = (max(float(row[field - 1]), 0.0) for field in (2, 3, 4, 8, 9))
-            yield Job(row[0], *numbers, row[11], row[13])
+            submitted, wait, ran, _, _, _, size, asked = (max(float(x), 0.0) for x in row[1:9])
+            yield Job(row[0], submitted, wait, ran, size, asked, row[11], row[13])

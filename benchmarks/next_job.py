@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 
-import job_logs
+import job_logs  # type: ignore[import-not-found]
 
 from stretto.core.prewarm.habits import Habits, Submission
 

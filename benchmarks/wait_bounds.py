@@ -2,7 +2,7 @@
 
 import heapq
 
-import job_logs
+import job_logs  # type: ignore[import-not-found]
 
 from stretto.core.turnaround.waits import Waits
 

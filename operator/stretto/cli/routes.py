@@ -34,7 +34,8 @@ def text(routes: Sequence[Route], confidence: float, chance: Callable[[float], s
         more = f", and {len(lacking) - _MOST_NAMED} more" * (len(lacking) > _MOST_NAMED)
         notes.append(
             f"There is too little history for {'the others' if notes else 'a measured bound'}: "
-            f"{', '.join(lacking[:_MOST_NAMED])}{more}. It takes {samples.needed(confidence)} of each."
+            f"{', '.join(lacking[:_MOST_NAMED])}{more}. "
+            f"It takes {samples.needed(confidence)} of each."
         )
     return "\n".join(notes)
 

@@ -60,4 +60,4 @@ class Priorities:
 def _named(pool: Pool) -> set[str]:
     prewarm = pool.resource.spec.prewarm
     names = [rights.class_name(pool, level) for level in range(len(URGENCIES))]
-    return set(filter(None, [*names, prewarm and prewarm.priority_class_name]))
+    return set(filter(None, [*names, prewarm.priority_class_name if prewarm else None]))

@@ -34,7 +34,7 @@ class Stages:
         await asyncio.gather(*(k.run.ledger.flush() for k in self._keepers.values() if k.run))
 
     async def review_namespaces(self) -> None:
-        """Labels decide which pools and urgencies a namespace may use, and may change at any time."""
+        """Labels decide which pools and urgencies a namespace may use, and may change."""
         driver = self._context.driver
         specs = (pool.resource.spec for pool in driver.reactor.pools.values())
         if not any(spec.namespace_selector or spec.urgency for spec in specs):

@@ -1,4 +1,4 @@
-"""How stages share a pool's `maxWorkers`: by urgency, then by deadline, and no namespace starved."""
+"""How stages share a pool's `maxWorkers`: by urgency and deadline, with no namespace starved."""
 
 import heapq
 import math

@@ -182,6 +182,8 @@ class Stage:
         self.blocked: Note | None = None
         self.level = URGENCIES.index((resource.status and resource.status.urgency) or "Normal")
         """The urgency that it has chosen. A pool may allow less."""
+        self.times_raised = 0
+        self.level_kept_until = -math.inf
         self.needs: dict[str, float] = {}
 
         self.plan = Plan(made=-math.inf, review_at=now)

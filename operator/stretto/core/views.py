@@ -66,7 +66,10 @@ def may_rent(stage: Stage) -> bool:
 
 def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
     names = usable_pools(stage)
-    lowest, *higher = (_at(stage, n, names, now, others) for n in rights.ladder(stage, names))
+    ladder = rights.ladder(stage, names)
+    if now < stage.level_kept_until:
+        ladder = [level for level in ladder if level >= min(stage.level, ladder[-1])]
+    lowest, *higher = (_at(stage, level, names, now, others) for level in ladder)
     return replace(lowest, higher=tuple(higher)) if higher else lowest
 
 

@@ -86,11 +86,15 @@ def _route(stage: Stage, workers: Mapping[str, int], level: int, cost: float) ->
         parts.append(part := Part(max(int(slots), 1), waits, pool.history.phases(stage.program)))
         if len(waits) < needed:
             when = " while it was full" * (full and others > 0)
-            lacking.append(f"{len(waits)} waits on {name} at {URGENCIES[there]}{when}")
+            lacking.append(f"{_counted(len(waits), 'wait')} on {name} at {URGENCIES[there]}{when}")
         if len(part.phases) < needed:
-            lacking.append(f"{len(part.phases)} members on {name}")
+            lacking.append(f"{_counted(len(part.phases), 'member')} on {name}")
     bounds = None if lacking else _bounds(stage, parts)
     return Route(workers, URGENCIES[level], cost, bounds, tuple(lacking))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _bounds(stage: Stage, parts: list[Part]) -> Bounds:

@@ -16,6 +16,7 @@ from stretto.core.journal import Record, Trace, WorkerRecord
 from stretto.core.planning import planner
 from stretto.core.reactor import Owner, Reactor
 from stretto.core.stage import Stage
+from stretto.core.urgency import rights
 from stretto.core.workflow import progress
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.state import Workflow
@@ -36,6 +37,8 @@ def _can_only_wait(stage: Stage) -> bool:
     if stage.running or any(
         w.ready is not None or not w.tariff.free for w in stage.workers.values()
     ):
+        return False
+    if stage.level < rights.ceiling(stage):
         return False
     obstacle = stage.plan.obstacle
     if obstacle is not None and obstacle.reason in ("BudgetExhausted", "AllocationExhausted"):
@@ -244,7 +247,7 @@ class Simulation:
         seconds = world.start_seconds + truth.seconds_for(work * factor / speed, self.now)
         outcome: events.Outcome = "failed" if failure else "succeeded"
         about = self.now + seconds, uid, worker, attempt
-        end = events.AttemptEnded(*about, outcome, seconds, failure, findings=findings)
+        end = events.AttemptEnded(*about, outcome, seconds, failure, 0.0, findings, staging=(0, 0))
         saves = world.checkpoints and stage.spec.store and not attempt.benchmark
         interval = order.checkpoint_interval if saves else None
         self._schedule_all(self._attempts.start(stage.uid, end, work, interval))

@@ -1,8 +1,9 @@
+import itertools
 import random
 
 from stretto.core import events
 from stretto.core.instructions import ReleaseWorker, RequestWorker, StartAttempt
-from stretto.core.sharing import Claim, share_out
+from stretto.core.sharing import Claim, put_back, share_out
 from tests.unit.core import builders
 from tests.unit.core.script import Script, on_prem, only
 
@@ -76,3 +77,29 @@ def test_lowering_max_workers_lets_only_the_excess_go():
 def test_the_most_urgent_stage_leaves_a_worker_to_another_of_the_same_age():
     claims = {"a": Claim(due=10, created=0, workers=9), "b": Claim(due=10, created=0, workers=1)}
     assert share_out(2, claims) == {"a": 1, "b": 1}
+
+
+def test_a_higher_level_takes_all_that_it_wants_first():
+    claims = {"soon": Claim(1, 0, 9), "high": Claim(99, 5, 3, level=1, namespace="other")}
+    assert (share_out(3, claims), share_out(5, claims)["soon"]) == ({"soon": 0, "high": 3}, 2)
+
+
+def test_once_they_are_measured_only_another_namespace_keeps_a_worker():
+    claims = {
+        name: Claim(due, 0, 9, namespace=name[0], measured=True)
+        for due, name in enumerate(["a1", "a2", "b1", "b2"])
+    }
+    assert share_out(6, claims) == {"a1": 5, "a2": 0, "b1": 1, "b2": 0}
+
+
+def test_those_put_back_are_as_few_as_in_the_best_of_all_orders():
+    def late(order):
+        ends = itertools.accumulate(loads[name][1] for name in order)
+        return sum(end > loads[name][0] for name, end in zip(order, ends, strict=True))
+
+    draw = random.Random(0)
+    for _ in range(60):
+        loads = {name: (draw.uniform(0, 20), draw.uniform(0, 9)) for name in "abcde"}
+        last = put_back(loads)
+        order = sorted(loads, key=lambda name: (name in last, loads[name]))
+        assert late(order) == min(map(late, itertools.permutations(loads)))

@@ -12,7 +12,7 @@ _SLACK = 0.02
 # A level is given up only for a lower one that is all but sure to do.
 _SURE = 0.99
 # While runtimes are not known, this share of the time that is left may go on waiting for others.
-_PATIENCE = 0.1
+_PATIENCE, _LEAST_UNKNOWN = 0.1, 120.0
 # Of the workers that other stages hold, the shares to try counting on.
 _WAITED_FOR, _TAKEN = (1.0, 0.5, 0.0), (0.0, 0.125, 0.25, 0.5, 1.0)
 
@@ -26,7 +26,8 @@ def escalated(snapshot: Snapshot, make: Callable[[Snapshot], Plan]) -> Plan:
     for option in _options(rungs):
         made = next((plan for other, plan in tried if _alike(other, option)), None)
         made = replace(made or make(option), level=option.level)
-        if _holds(made, option):
+        idle = not len(option.waiting) and option.level >= option.held_level
+        if idle or _holds(made, option):
             return made
         tried.append((option, made))
     # None does. A level that would gain nothing is not used even so.
@@ -67,13 +68,20 @@ def _holds(plan: Plan, option: Snapshot) -> bool:
     if plan.outlook is not None and plan.outlook.probability is not None:
         enough = _SURE if lower else option.confidence - _SLACK
         return bool(plan.paces) and plan.outlook.probability >= enough
-    if plan.paces or lower:
+    if lower:
         return False
     if option.level == CRITICAL:
         # How many it needs is not known, so it takes all that it can use.
         return not any(pool.handovers for pool in option.pools)
-    if any(worker.ready is not None for worker in option.workers):
+    if any(worker.ready is not None for worker in option.workers) and not plan.paces:
         return True
+    return _wait(plan, option) <= _PATIENCE * (option.deadline - option.time)
+
+
+def _wait(plan: Plan, option: Snapshot) -> float:
+    """For other stages to leave it a worker. If they have no forecast, as long again as so far."""
     asked = {r.pool for r in plan.requests} | {option.pools[w.pool].name for w in option.workers}
-    wait = min((pool.queued for pool in option.pools if pool.name in asked), default=math.inf)
-    return wait <= _PATIENCE * (option.deadline - option.time)
+    unknown = max(option.time - option.started, _LEAST_UNKNOWN)
+    waits = [pool.queued for pool in option.pools if pool.name in asked]
+    later = (pool.later_at - option.time for pool in option.pools if pool.later and not pool.limit)
+    return min([*waits, *(w if w < math.inf else unknown for w in later)], default=math.inf)

@@ -25,7 +25,8 @@ _NEVER = 1e9
 
 
 def plan(snapshot: Snapshot) -> Plan:
-    return escalated(snapshot, _at_level) if snapshot.higher else _at_level(snapshot)
+    urgent = snapshot.higher or snapshot.level
+    return escalated(snapshot, _at_level) if urgent else _at_level(snapshot)
 
 
 def _at_level(snapshot: Snapshot) -> Plan:

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, field
 
 from stretto.api import units
-from stretto.api.prewarm import Held
+from stretto.api.prewarm import Expected, Held
 from stretto.core.billing import Tariff
 
 # For a pod to be created, and to go.
@@ -59,13 +59,18 @@ class Hold:
             return seconds * self.tariff.per_hour / 3600
         return self.tariff.cost(seconds)
 
-    def stored(self) -> Held:
-        return Held(
+    def expected(self) -> Expected:
+        return Expected(
             namespace=self.namespace,
             kind=self.kind,
             workers=self.workers,
             start_time=units.rfc3339(self.start),
             end_time=units.rfc3339(self.end),
+        )
+
+    def stored(self) -> Held:
+        return Held(
+            **dict(self.expected()),
             placeholders=list(self.placeholders),
             wanted=list(self.wanted),
             price=self.tariff.per_hour,

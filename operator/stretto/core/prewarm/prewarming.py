@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stretto.api import units
-from stretto.api.prewarm import Expected, Kind, Prewarm, PrewarmStatus, Spending
+from stretto.api.prewarm import Kind, Prewarm, PrewarmStatus, Spending
 from stretto.core.billing import Tariff
 from stretto.core.prewarm import windows
 from stretto.core.prewarm.habits import Submission
@@ -182,7 +182,7 @@ class Prewarming:
             cost=self.cost,
             wasted=self.wasted,
             cost_last_day=self.committed,
-            next=first and Expected.model_validate(first.stored().manifest(), extra="ignore"),
+            next=first.expected() if first else None,
             held=[hold.stored() for hold in self.holds],
             spending=[Spending(hour=units.rfc3339(h), cost=c) for h, c in self._spending.items()],
             habits=habits,

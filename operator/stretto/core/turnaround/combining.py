@@ -40,15 +40,19 @@ def finishes(parts: Sequence[Part], weights: Floats, seed: int = 0) -> Floats:
 
     half = _MOST_MEMBERS // 2
     first, between, last = np.split(weights, [half, max(len(weights) - half, half)])
-    end = np.zeros(_FUTURES)
+    end, left = np.zeros(_FUTURES), len(first) + len(last)
     for group in (first, last):
         if group is last and len(between):
             each = times.mean(axis=2) @ [1.0, float(between.mean()), 1.0]
             free_at = _spread(free_at, each[:, owners], len(between))
         for weight in group:
             slot = free_at.argmin(axis=1)
-            drawn = times[futures, owners[slot], random.integers(times.shape[2], size=_FUTURES)]
-            free_at[futures, slot] += drawn @ [1.0, weight, 1.0]
+            # A slot's last member is the longest of all the slots that it stands for.
+            draws = min(round(1 / scale), times.shape[2]) if left <= len(owners) else 1
+            picked = random.integers(times.shape[2], size=(draws, _FUTURES))
+            drawn = times[futures, owners[slot], picked] @ [1.0, weight, 1.0]
+            free_at[futures, slot] += drawn.max(axis=0)
+            left -= 1
             end = np.maximum(end, free_at[futures, slot])
     return np.where(end < _NEVER, end, math.inf)
 
@@ -57,7 +61,7 @@ def _waits(part: Part, random: np.random.Generator) -> Floats:
     """All of a pool's workers share their luck, and it may be worse than any that was seen."""
     known = np.append(part.waits, _NEVER)
     ranks: Ints = np.arange(_FUTURES) * len(known) // _FUTURES
-    return known[random.permutation(ranks)]
+    return known.take(random.permutation(ranks))
 
 
 def _members(phases: Phases, random: np.random.Generator) -> Floats:

@@ -90,7 +90,7 @@ class Waits:
         situation = self.situation(time, who, size, length)
         self.latest_bound = self.bound(self.like(situation))
         self.pending[key] = Asked(time, who, situation, self.latest_bound)
-        self._askers[who] = self._askers.pop(who, None) or _Asker(lately=self._lately)
+        self._askers[who] = self._askers.pop(who, _Asker(lately=self._lately))
         self._askers[who].waiting[key] = time
         if len(self._askers) > _ASKERS:
             del self._askers[next(iter(self._askers))]

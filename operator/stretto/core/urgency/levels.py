@@ -8,6 +8,8 @@ from stretto.core.planning.plan import Plan
 from stretto.core.stage import Stage
 from stretto.core.urgency import prospects, rights
 
+_FIRST_STAY = 60.0
+
 
 def apply(stage: Stage, plan: Plan, now: float) -> None:
     before, stage.level = stage.level, min(plan.level, rights.ceiling(stage))
@@ -17,6 +19,9 @@ def apply(stage: Stage, plan: Plan, now: float) -> None:
             now, "UrgencyLowered", f"Runs at {now_at}: {was_at} is no longer called for."
         )
     elif stage.level > before:
+        # Two stages that each would do with less if the other did must not take turns for ever.
+        stage.level_kept_until = now + _FIRST_STAY * 2 ** min(stage.times_raised, 20)
+        stage.times_raised += 1
         why = f"at {was_at} it cannot count on meeting its deadline"
         why = "it has no deadline that would let it wait" if stage.deadline is None else why
         stage.announce(now, "UrgencyRaised", f"Runs at {now_at}: {why}.")

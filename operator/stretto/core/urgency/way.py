@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from stretto.api import units
 from stretto.api.urgency import CRITICAL, NORMAL, URGENCIES
 from stretto.core import draining, gangs, workers
+from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool, Want
 from stretto.core.stage import Stage
 from stretto.core.urgency import prospects, rights
@@ -24,6 +25,9 @@ def state_wants(stage: Stage, now: float) -> list[Pool]:
             missing = min(missing, workers.affordable(stage, name))
             stuck = _stuck(stage, pool, level, now)
             want = Want(level, missing, stuck) if missing or stuck else None
+            if stuck and pool.workers > stage.uses[name].workers:
+                message = f"{name} has no node for it, so a less urgent stage is to leave it one."
+                stage.warn_once(now, Note("NodeAwaited", f"Pool {message}"))
         if want != pool.wants.pop(stage.uid, None):
             changed.append(pool)
         if want:
