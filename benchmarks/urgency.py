@@ -23,8 +23,8 @@ STARTUP, PERIOD, RUNS = 30, 60, 8
 CAP = 260
 SIZE = {"cpu": 1, "memory": "1Gi"}
 # It counts to 40 and ignores SIGTERM, so it takes as long to stop as any member can.
-VICTIM = """trap '' TERM; cd "$STRETTO_CHECKPOINT"; n=$(cat n 2>/dev/null || echo 0); echo $n >> "$0"
-while [ $n -lt 40 ]; do sleep 1; n=$((n + 1)); echo $n > t; mv t n; done"""
+VICTIM = """trap '' TERM; cd "$STRETTO_CHECKPOINT"; n=$(cat n 2>/dev/null || echo 0)
+echo $n >> "$0"; while [ $n -lt 40 ]; do sleep 1; n=$((n + 1)); echo $n > t; mv t n; done"""
 
 
 def lines(path: Path, count: int) -> list[float]:

@@ -127,7 +127,7 @@ def worker_pod(
     if shunned and pool.spec.site == "OnPrem":
         pod["spec"]["affinity"] = _away_from(shunned)
     if gang is not None and (key := pool.spec.topology_key):
-        pod["spec"].setdefault("affinity", {}).update(_beside_gang(metadata["labels"], key))
+        pod["spec"].setdefault("affinity", {}).update(_beside_gang(pod["metadata"]["labels"], key))
     return pod
 
 

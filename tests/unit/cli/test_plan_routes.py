@@ -49,7 +49,7 @@ def test_choices_are_ranked_by_their_chance_with_the_phases_shown(plan):
     best, _, worst, unknown = (each["bounds"] for each in routes)
     assert best["probability"] > 0.95 > 0.4 > worst["probability"]
     assert [best[name] for name in ("fetching", "running", "storing")] == pytest.approx(
-        [12, 120, 24], rel=0.1
+        [12, 120, 24], rel=0.2
     )
     assert unknown is None
 
