@@ -157,9 +157,10 @@ class Fleet:
             return
         stage, agent = self._stage.resource, self._context.agent
         worker = holder.workers[berth.worker]
+        priority = rights.class_name(pool, rights.on(holder, pool, worker.level))
         wanted = worker_pod(
             *(stage, holder.pod, pool.resource, berth.worker, berth.first_grant, agent),
-            *(holder.shunned, worker.gang, rights.class_name(pool, worker.level)),
+            *(holder.shunned, worker.gang, priority),
         )
         # A misspelt field of the podTemplate would otherwise be dropped without a word.
         path, strict = PODS.path(stage.metadata.namespace), {"fieldValidation": "Strict"}

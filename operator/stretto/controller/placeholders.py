@@ -95,7 +95,7 @@ class Placeholders:
 
     async def _create_missing(self, name: str) -> None:
         pool = self._driver.reactor.pools.get(name)
-        if pool is None or pool.prewarming is None:
+        if pool is None or pool.prewarming is None or pool.resource.spec.prewarm is None:
             return
         missing = [
             placeholder_pod(pool.resource, hold, each, kind, self._image)
@@ -104,6 +104,8 @@ class Placeholders:
             for each in hold.wanted
             if each not in hold.seen
         ]
+        if not pool.prewarming.holds:
+            self._refusals.pop(name, None)
         # What they may cost is on record before any of them exists.
         if missing and await self._pools.write_status(name):
             self._refusals.pop(name, None)

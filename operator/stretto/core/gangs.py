@@ -10,13 +10,13 @@ from stretto.core.instructions import CancelAttempt
 from stretto.core.stage import Stage
 from stretto.core.worker import Attempt, Worker
 
-_USUAL_GRACE = 30.0
+USUAL_GRACE = 30.0
 
 
 def grace(stage: Stage) -> float:
     """The seconds that its workers get between notice and their end."""
     extras = stage.spec.template.pod_template
-    return (extras and extras.termination_grace_period_seconds) or _USUAL_GRACE
+    return (extras and extras.termination_grace_period_seconds) or USUAL_GRACE
 
 
 def fit(stage: Stage, pool: str) -> Fit:

@@ -241,6 +241,7 @@ def workers(rows: list[Any]) -> list[Worker]:
             tariff=Tariff(*row["tariff"]),
             meter=_meter(row.get("meter")),
             carried=row.get("carried", 0.0),
+            level=row.get("level", 0),
             running={AttemptId(*key): _attempt(Attempt(*rest)) for key, *rest in row["running"]},
         )
         for row in rows
@@ -256,6 +257,7 @@ def _worker_row(worker: Worker) -> dict[str, Any]:
         "tariff": worker.tariff,
         "meter": worker.meter,
         "carried": worker.carried,
+        "level": worker.level,
         "running": [
             (key, a.start, a.credit, a.saved, a.choice, a.fraction, a.mates)
             for key, a in worker.running.items()

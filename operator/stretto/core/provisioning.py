@@ -267,6 +267,11 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
     if unwanted or (stage.active and dispatching.over_share(stage, worker)):
         handover.retire(stage, worker, now, dispatching.why_unneeded(stage, worker, now))
         return
+    unplaced = worker.placed is None and not worker.gated
+    if unplaced and way.must_stand_back(stage, stage.pools[worker.pool]):
+        workers.release(stage, worker, now, way.MADE_WAY)
+        stage.replan_by(now)
+        return
     wait, usual = patience(stage, worker)
     if not _due(stage, max(worker.began, stage.resumed) + wait, now):
         return
@@ -292,7 +297,7 @@ def _inspect_pending(stage: Stage, worker: Worker, now: float) -> None:
             "no cost. `kubectl get workloads` tells why."
         )
         note = Note("AwaitingAdmission", message)
-    if not (worker.tariff.free or worker.gated):
+    if not (worker.tariff.free or worker.gated or way.awaits_node(stage, worker)):
         workers.release(stage, worker, now)
         workers.avoid(stage, worker.pool, now, note, at_least=wait)
     elif stage.uses[worker.pool].trouble is None:

@@ -65,7 +65,6 @@ def restore(stage: Stage, stored: Stored, records: Iterable[Record], now: float)
 
 def restore_workers(stage: Stage, stored: list[Worker], now: float) -> None:
     for worker in stored:
-        worker.level = stage.level
         workers.enrol(stage, worker)
     for worker in stored:
         running, worker.running = worker.running, {}

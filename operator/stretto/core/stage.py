@@ -56,6 +56,8 @@ class Use:
     trouble: Note | None = None
     # Since when other stages have left no room for the workers that it wants.
     queued_since: float | None = None
+    # Whether a node was left to it in vain, so that no more are until one of its pods starts.
+    helped_in_vain: bool = False
     sampled: dict[int, Sampled] = field(default_factory=dict)
 
 

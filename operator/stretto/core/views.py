@@ -22,6 +22,7 @@ from stretto.core.events import AttemptId
 from stretto.core.members import State
 from stretto.core.planning.plan import Ints
 from stretto.core.planning.snapshot import PoolView, Running, Snapshot, WorkerView
+from stretto.core.signals import capacity
 from stretto.core.signals.informing import informed
 from stretto.core.stage import Stage
 from stretto.core.tuning import planned
@@ -183,6 +184,7 @@ def _pool_view(
         startup=measuring.startup(stage, pool, level),
         handovers=prospect.handovers,
         queued=prospect.queued,
+        held_below=capacity.held_below(pool, level, stage.uid) if level else 0,
         workers_lost=pool.workers_lost,
         worker_seconds=pool.worker_hours * 3600
         + sum(now - w.ready for w in mine if w.ready is not None),

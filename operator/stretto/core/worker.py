@@ -75,6 +75,8 @@ class Worker:
     carried: float = 0.0
     # In a stage whose members may span workers: only those with the same number work together.
     gang: int | None = None
+    # The urgency of its pod.
+    level: int = 0
     # The rest is not in the ledger.
     assigned: bool = True
     lease: Lease = field(default_factory=Lease)
@@ -101,9 +103,8 @@ class Worker:
     interrupted: dict[AttemptId, AttemptEnded] = field(default_factory=dict)
     # How many times its due its last member took, if that was out of the ordinary.
     slowness: float = 1.0
-    # The urgency of its pod; and whether a worker has left a node to it.
-    level: int = 0
-    helped: bool = False
+    # By when a node that another worker has left to it should be its own.
+    helped: float | None = None
     # Whether its pod waits for a queue's admission; and whether a node was held for it.
     gated: bool = False
     prewarmed: bool = False

@@ -219,7 +219,7 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         worker.placed = now if worker.placed is None else worker.placed
         stage.revision += 1
         use = stage.uses[worker.pool]
-        use.trouble = None
+        use.trouble, use.helped_in_vain = None, False
         # A worker that waited for the operator to come back says nothing about its pool.
         usual = worker.requested >= stage.resumed and not worker.prewarmed
         if (pool := stage.pools.get(worker.pool)) and usual and not (worker.level and pool.startup):

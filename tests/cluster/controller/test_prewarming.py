@@ -59,7 +59,7 @@ def test_workers_take_the_held_nodes_even_after_a_restart(user, kubectl, operato
 
 
 def test_the_cap_limits_the_nodes_and_one_ends_by_itself_with_no_operator(user, kubectl, operator):
-    pool = expecting(user, operator, cap=60, within=7)
+    pool = expecting(user, operator, cap=40, within=7)
     capped = kubectl.wait("pool", pool, lambda p: condition(p, "Prewarming")["status"] == "False")
     [pod] = eventually(lambda: placeholders(user), "a placeholder")
     operator.kill()
@@ -69,5 +69,5 @@ def test_the_cap_limits_the_nodes_and_one_ends_by_itself_with_no_operator(user, 
     kubectl.wait("pod", name, lambda each: each["status"]["phase"] in ("Succeeded", "Failed"))
     operator.start()
     score = kubectl.wait("pool", pool, lambda p: p["status"]["prewarm"]["misses"])["status"]
-    assert 0 < score["prewarm"]["wasted"] == score["prewarm"]["costLastDay"] <= 60
+    assert 0 < score["prewarm"]["wasted"] == score["prewarm"]["costLastDay"] <= 40
     eventually(lambda: not placeholders(user), "the placeholder to go")

@@ -149,6 +149,7 @@ def test_the_history_is_bounded_and_a_flood_leaves_that_of_others():
         memory.add(f"flood{number % 9}", other, 1.8e9 + number)
     assert len(site.status.prewarm.model_dump_json()) < 20_000
     assert len(memory.habits["default"].submissions) == 1
+    assert kind in site.status.prewarm.kinds
 
 
 def test_three_users_who_repeat_workflows_are_foreseen():

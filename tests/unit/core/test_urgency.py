@@ -6,6 +6,7 @@ from stretto.core import events
 from stretto.core.events import PriorityClass
 from tests.unit.core import builders
 from tests.unit.core.crowd import OPEN, Crowd
+from tests.unit.core.script import Script, cluster, said
 
 
 def nodes(count):
@@ -108,10 +109,52 @@ def test_critical_stages_do_not_preempt_each_other():
 
 @pytest.mark.parametrize(("urgency", "began_by"), [("High", 225), ("Critical", 150)])
 def test_where_nodes_run_out_before_max_workers_one_is_left_to_it(urgency, began_by):
-    crowd = shared(9, free=nodes(2)).add("sweep", [200] * 20, maxRunning=2)
+    crowd = shared(9, free=nodes(2)).add("sweep", [200] * 20)
     crowd.add("storm", [10], at=100, urgency=urgency, deadline="1m").run()
     assert crowd.began("storm") < began_by
     assert len(crowd.attempts("sweep", "cancelled")) == (urgency == "Critical")
+
+
+def test_a_capacity_signal_does_not_hide_the_nodes_of_lower_stages():
+    pool = builders.pool("free", 9, urgency=OPEN, signals={"capacity": "capacity"})
+    crowd = Crowd(pool, free=nodes(2)).add("sweep", [2000] * 2)
+    assert (
+        crowd.add("storm", [10], at=500, urgency="Critical", deadline="5m").run().in_time("storm")
+    )
+
+
+def test_one_that_could_take_its_worker_back_is_left_alone():
+    crowd = shared(1).add("first", [500], urgency="Critical", deadline="12m")
+    crowd.add("second", [300], at=400, urgency="Critical", deadline="8m").run()
+    assert crowd.in_time("first")
+    assert crowd.in_time("second")
+
+
+def waiting_for_a_node(gated):
+    """A Critical stage's pod is on its way, beside a sweep whose four workers have nodes."""
+    reactor = cluster(builders.pool("cloud", 9, price=1, urgency=OPEN))
+    sweep = Script(reactor, builders.stage(4, name="sweep", budget=99))
+    sweep.hire(cloud=4)
+    storm = Script(reactor, builders.stage(1, name="storm", urgency="Critical", budget=99))
+    storm.plan({"cloud": 1}, level=2)
+    storm.send(events.WorkerCreated, "cloud-0", "uid", 0.0, gated)
+    return storm
+
+
+def test_a_pod_that_fits_no_node_gets_one_victim_and_no_more():
+    storm, told = waiting_for_a_node(gated=False), []
+    for time in range(100, 5000, 100):
+        told += storm.until(time) + storm.plan({"cloud": 1 - len(storm.stage.workers)}, level=2)
+        for name in [w.name for w in storm.stage.workers.values() if w.released]:
+            storm.gone(name)
+    assert len(said("Preempting", told)) == 1 < storm.stage.workers_requested
+
+
+def test_a_wait_for_admission_is_no_reason_to_preempt():
+    storm = waiting_for_a_node(gated=True)
+    told = storm.until(300) + storm.send(events.WorkerAdmitted, "cloud-0") + storm.until(310)
+    assert not said("Preempting", told)
+    assert storm.write().restart(311).stage.workers["cloud-0"].level == 2
 
 
 def test_a_namespace_that_may_not_runs_at_the_level_that_it_may():

@@ -85,6 +85,7 @@ class PoolView:
     # they hold, the soonest first; and the seconds before which no worker begins to start.
     handovers: tuple[float, ...] = ()
     queued: float = 0.0
+    held_below: int = 0
 
     @property
     def speed(self) -> float:

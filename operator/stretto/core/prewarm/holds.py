@@ -84,5 +84,5 @@ class Hold:
         hold = cls(held.namespace, held.kind, held.workers, *times, tariff, hit=held.hit)
         hold.tariff = tariff._replace(per_hour=held.price)
         hold.placeholders, hold.wanted = list(held.placeholders), list(held.wanted)
-        hold.seen = set(held.placeholders)
+        hold.seen, hold.ready = set(held.placeholders), set(held.placeholders)
         return hold

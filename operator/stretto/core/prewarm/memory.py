@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from stretto.api.prewarm import Habit, Kind
@@ -55,7 +56,8 @@ class Memory:
         self._kinds.pop(key, None)
         self._kinds[key] = kind.model_copy(update={"kind": key})
         if len(self._kinds) > _KINDS:
-            del self._kinds[next(iter(self._kinds))]
+            [(most, _)] = Counter(key.partition("/")[0] for key in self._kinds).most_common(1)
+            del self._kinds[next(key for key in self._kinds if key.startswith(f"{most}/"))]
         if sum(len(each.submissions) for each in self.habits.values()) > _SUBMISSIONS:
             self._forget_one()
         return submission

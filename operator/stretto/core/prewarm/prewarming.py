@@ -77,7 +77,9 @@ class Prewarming:
             self._coming.pop(live.namespace, None)
         for hold in self.holds:
             its = (hold.namespace, hold.kind) == (live.namespace, live.submission.kind)
-            there = [name for name in hold.wanted if name in hold.seen]
+            # One that is overdue has no node to give.
+            coming = hold.seen if now - hold.start < hold.tariff.longest_billed_wait else ()
+            there = [name for name in hold.wanted if name in hold.ready or name in coming]
             if its and there and live.submission.time >= hold.start:
                 placeholder = max(there, key=hold.ready.__contains__)
                 hold.wanted.remove(placeholder)
@@ -101,7 +103,9 @@ class Prewarming:
         for hold in self.holds:
             del hold.wanted[max(room, 0) :]
             room -= len(hold.wanted)
-        for hold in self._foresee(terms, now):
+        foreseen = self._foresee(terms, now)
+        self.capped &= bool(foreseen or self.holds)
+        for hold in foreseen:
             if hold.start <= now < hold.end:
                 room -= self._open(hold, terms, room, now)
         return used

@@ -17,7 +17,16 @@ def room_for_requests(stage: Stage, pool: Pool, now: float) -> float:
     if signal and signal.fault == UNREAD and now < signal.declared_at + _FIRST_READING:
         stage.wake_by(signal.declared_at + _FIRST_READING)
         return 0
-    return room(pool)
+    if not (level := pool.level_of(stage.uid)):
+        return room(pool)
+    waiting = sum(w.placed is None for (uid, _), w in pool.live.items() if uid == stage.uid)
+    return room(pool) + max(held_below(pool, level, stage.uid) - waiting, 0)
+
+
+def held_below(pool: Pool, level: int, stage: str) -> int:
+    """The machines of less urgent stages, which are within an urgent one's reach."""
+    others = ((uid, worker) for (uid, _), worker in pool.live.items() if uid != stage)
+    return sum(pool.level_of(uid) < level and w.placed is not None for uid, w in others)
 
 
 def room(pool: Pool) -> float:

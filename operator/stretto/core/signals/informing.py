@@ -27,7 +27,7 @@ def informed(snapshot: Snapshot, pools: dict[str, Pool]) -> Snapshot:
 def _pool(view: PoolView, pool: Pool, held: int) -> PoolView:
     board, room = pool.signals, capacity.room(pool)
     # Other stages make way for this one's share only where `maxWorkers` is what limits the pool.
-    within_reach = room + (pool.workers if capacity.whole(pool) else held)
+    within_reach = room + (pool.workers if capacity.whole(pool) else held + view.held_below)
     limit = int(min(view.limit, within_reach))
     return replace(
         view,

@@ -33,11 +33,11 @@ def review(stage: Stage, now: float) -> None:
         return
     for worker in list(stage.workers.values()):
         pool = stage.pools.get(worker.pool)
-        if pool is None or (stuck_at := prospects.stuck_at(pool, worker)) == math.inf:
+        if pool is None or (late_at := prospects.late_at(worker)) == math.inf:
             continue
         level = rights.on(stage, pool)
-        if now < stuck_at:
-            stage.replan_by(stuck_at)
+        if now < late_at:
+            stage.replan_by(late_at)
         elif level > worker.level and rights.class_name(pool, level):
             workers.release(
                 stage, worker, now, f"it waits, and is asked for as {URGENCIES[level]}."

@@ -8,6 +8,7 @@ from stretto.api.urgency import CRITICAL
 from stretto.core import gangs
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage
+from stretto.core.urgency import rights
 from stretto.core.worker import Worker
 
 # With nothing to go by, what has taken so long takes this many times as long again, or this long.
@@ -22,11 +23,17 @@ class Prospect(NamedTuple):
     """The seconds for which any new pod would wait, because the cluster has no nodes to give."""
 
 
-def stuck_at(pool: Pool, worker: Worker) -> float:
+def late_at(worker: Worker) -> float:
     """When it will be clear that its pod waits for more than a node's start."""
     if worker.placed is not None or worker.released is not None:
         return math.inf
-    return worker.requested + _LATE * worker.tariff.startup + _MOMENT
+    return worker.began + _LATE * worker.tariff.startup + _MOMENT
+
+
+def is_immune(victim: Stage, stage: Stage, pool: Pool) -> bool:
+    """One that is due sooner, and may be Critical itself, would only take its workers back."""
+    peer = rights.on(victim, pool, CRITICAL) == CRITICAL and victim.due <= stage.due
+    return peer or pool.level_of(victim.uid) == CRITICAL or victim.owner == stage.owner
 
 
 def of(
@@ -40,7 +47,8 @@ def of(
     name = pool.resource.metadata.name
     theirs = [(others[uid], w) for (uid, _), w in pool.live.items() if uid != stage.uid]
     room = pool.resource.spec.max_workers - len(theirs)
-    stuck = [w for w in pool.live.values() if stuck_at(pool, w) <= now]
+    late = ((uid, w) for (uid, _), w in pool.live.items() if late_at(w) <= now)
+    stuck = [worker for uid, worker in late if uid == stage.uid or not worker.gated]
     if shares[stage.uid] <= room and not stuck:
         return Prospect()
 
@@ -50,7 +58,7 @@ def of(
 
     def free_in(other: Stage, worker: Worker) -> float:
         seconds = min(_busy_for(other, worker, now), max(worker.yield_by - now, 0))
-        forced = level == CRITICAL > pool.level_of(other.uid)
+        forced = level == CRITICAL and not is_immune(other, stage, pool)
         return min(seconds, gangs.grace(other)) if forced else seconds
 
     times = sorted((free_in(*each), each[1].placed is None) for each in theirs if makes_way(*each))

@@ -13,6 +13,7 @@ from stretto.core.urgency import prospects, rights
 from stretto.core.worker import Worker
 
 MADE_WAY = "a more urgent stage is next to run."
+_STARTUPS = 2
 
 
 def state_wants(stage: Stage, now: float) -> list[Pool]:
@@ -25,9 +26,9 @@ def state_wants(stage: Stage, now: float) -> list[Pool]:
             missing = min(missing, workers.affordable(stage, name))
             stuck = _stuck(stage, pool, level, now)
             want = Want(level, missing, stuck) if missing or stuck else None
-            if stuck and pool.workers > stage.uses[name].workers:
-                message = f"{name} has no node for it, so a less urgent stage is to leave it one."
-                stage.warn_once(now, Note("NodeAwaited", f"Pool {message}"))
+            if stuck:
+                message = f"Pool {name} has no node for it. A less urgent stage is to leave it one."
+                stage.warn_once(now, Note("NodeAwaited", message))
         if want != pool.wants.pop(stage.uid, None):
             changed.append(pool)
         if want:
@@ -39,14 +40,42 @@ def _stuck(stage: Stage, pool: Pool, level: int, now: float) -> tuple[Worker, ..
     """Its pods that lack a node. Each gets one worker's, in case that is not all that it lacks."""
     if stage.blocked or (level == CRITICAL and rights.scheduler_preempts(pool, level)):
         return ()
-    mine = (w for w in stage.workers.values() if w.pool == pool.resource.metadata.name)
-    due = {w: prospects.stuck_at(pool, w) for w in mine if not (w.helped or w.gated)}
-    stage.wake_by(min((time for time in due.values() if time > now), default=math.inf))
-    return tuple(worker for worker, time in due.items() if time <= now)
+    name = pool.resource.metadata.name
+    mine = (w for w in stage.workers.values() if w.pool == name and not w.gated)
+    late = {w: time for w in mine if (time := prospects.late_at(w)) < math.inf}
+    due = [worker.helped for worker in late if worker.helped is not None]
+    stage.uses[name].helped_in_vain |= any(time <= now for time in due)
+    stage.wake_by(min((time for time in (*late.values(), *due) if time > now), default=math.inf))
+    below = any(
+        pool.level_of(uid) < level and w.placed is not None for (uid, _), w in pool.live.items()
+    )
+    if stage.uses[name].helped_in_vain or not (below or due):
+        return ()
+    return tuple(worker for worker, time in late.items() if time <= now)
+
+
+def _help(worker: Worker, time: float) -> None:
+    worker.helped = time + _STARTUPS * worker.tariff.startup + workers.LEAVING
+
+
+def awaits_node(stage: Stage, worker: Worker) -> bool:
+    pool = stage.pools.get(worker.pool)
+    return pool is not None and stage.uid in pool.wants and worker in pool.wants[stage.uid].stuck
+
+
+def must_stand_back(stage: Stage, pool: Pool) -> bool:
+    """Without a PriorityClass, the scheduler would give a free node to an older pod."""
+    level = pool.level_of(stage.uid)
+    return any(
+        want.level > level and want.stuck and not rights.class_name(pool, want.level)
+        for want in pool.wants.values()
+    )
 
 
 def room_for(stage: Stage, pool: Pool) -> int:
     """What more urgent stages are waiting for is not to be had."""
+    if must_stand_back(stage, pool):
+        return 0
     level = pool.level_of(stage.uid)
     reserved = sum(want.missing for want in pool.wants.values() if want.level > level)
     return pool.resource.spec.max_workers - pool.workers - reserved
@@ -60,7 +89,7 @@ def _short(pool: Pool, above: int) -> tuple[int, list[Worker]]:
     staying = sum(not _going(worker) for worker in pool.live.values())
     places = sum(want.missing for want in wants) + staying - pool.resource.spec.max_workers
     stuck = (worker for want in wants for worker in want.stuck)
-    return max(places, 0), [w for w in stuck if not w.helped and w.placed is None]
+    return max(places, 0), [w for w in stuck if w.helped is None and w.placed is None]
 
 
 def _going(worker: Worker) -> bool:
@@ -86,7 +115,7 @@ def is_wanted(stage: Stage, worker: Worker) -> bool:
 def hand_over(stage: Stage, worker: Worker, now: float) -> None:
     pool = stage.pools[worker.pool]
     for helped in _short(pool, pool.level_of(stage.uid))[1][:1]:
-        helped.helped = True
+        _help(helped, now)
     workers.release(stage, worker, now, MADE_WAY)
     stage.replan_by(now)
 
@@ -99,17 +128,19 @@ def preempt(stage: Stage, pool: Pool, stages: Mapping[str, Stage], now: float) -
     crews = [
         (stages[uid], [worker, *_mates(stages[uid], worker)])
         for (uid, _), worker in pool.live.items()
-        if pool.level_of(uid) < CRITICAL and not (_going(worker) or worker.lead)
-        if stages[uid].owner != stage.owner and worker.name not in stages[uid].awaited
+        if not (_going(worker) or worker.lead or worker.name in stages[uid].awaited)
+        if not prospects.is_immune(stages[uid], stage, pool)
     ]
-    crews.sort(key=lambda each: (_loss(each[1][0], now), pool.level_of(each[0].uid)))
+    # One that may take too long to leave is of little use, whatever it would lose.
+    slack = max((stage.due - now) / 4, gangs.USUAL_GRACE)
+    crews.sort(key=lambda each: (gangs.grace(each[0]) > slack, _loss(each[1][0], now)))
     taken: dict[Stage, list[Worker]] = {}
     for victim, crew in crews:
         if places > 0 or (stuck and crew[0].placed is not None):
             taken.setdefault(victim, []).extend(crew)
             places -= len(crew)
             for _ in range(min(len(crew), len(stuck)) * (crew[0].placed is not None)):
-                stuck.pop().helped = True
+                _help(stuck.pop(), now + gangs.grace(victim))
     if taken:
         _tell(stage, pool, taken, now)
     for victim, crew in taken.items():
