@@ -38,7 +38,7 @@ def _can_only_wait(stage: Stage) -> bool:
         w.ready is not None or not w.tariff.free for w in stage.workers.values()
     ):
         return False
-    if stage.level < rights.ceiling(stage):
+    if rights.ceiling(stage):
         return False
     obstacle = stage.plan.obstacle
     if obstacle is not None and obstacle.reason in ("BudgetExhausted", "AllocationExhausted"):
