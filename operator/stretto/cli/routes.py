@@ -27,8 +27,9 @@ def text(routes: Sequence[Route], confidence: float, chance: Callable[[float], s
         notes = [
             summary.table([head, *rows]),
             "",
-            f"These {100 * confidence:g}% bounds come from what the pools have measured: on a "
-            "worker's wait, on one member's phases, and on the whole stage with those workers.",
+            f"These {100 * confidence:g}% bounds come from what the pools have measured, other "
+            "stages included.",
+            "WAIT is a worker's, FETCH, RUN and STORE are one member's, and TOTAL is the stage's.",
         ]
     if lacking:
         more = f", and {len(lacking) - _MOST_NAMED} more" * (len(lacking) > _MOST_NAMED)

@@ -8,6 +8,7 @@ from stretto.controller.announcer import Announcer
 from stretto.controller.client import AT_ONCE, Client
 from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
+from stretto.controller.placeholders import Placeholders
 from stretto.controller.pods import Agent
 from stretto.controller.readers import Readers
 from stretto.controller.signals import Signals
@@ -31,6 +32,7 @@ class Context:
     agent: Agent
     readers: Readers
     signals: Signals
+    placeholders: Placeholders
     planners: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(2, "planner"))
     creations: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     listed: asyncio.Event = field(default_factory=asyncio.Event)

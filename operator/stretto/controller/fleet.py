@@ -1,6 +1,7 @@
 """Keeps one pod for each worker of a stage or workflow, and tells the core what becomes of it."""
 
 import asyncio
+import contextlib
 import logging
 from dataclasses import dataclass, field
 
@@ -112,6 +113,9 @@ class Fleet:
         await self._close(berth, end if berth.pod is None else await self._follow(berth))
 
     async def _launch(self, berth: Berth) -> None:
+        if (holder := self._stage.holder(berth.worker)) and holder.workers[berth.worker].prewarmed:
+            with contextlib.suppress(ApiError):
+                await self._context.placeholders.clear()
         try:
             await self._create(berth)
         except ApiError as error:

@@ -11,7 +11,6 @@ from stretto.controller.driver import Driver
 from stretto.controller.mirror import Mirror
 from stretto.controller.pods import PLACEHOLDER_LABEL, label_value, placeholder_pod
 from stretto.controller.pools import Pools
-from stretto.controller.tasks import wait_for
 from stretto.core import events
 
 _SPACING: Final = 1.0
@@ -25,21 +24,14 @@ class Placeholders:
     """It lists them instead of watching: kopf takes one label selector for all pods."""
 
     def __init__(
-        self,
-        client: Client,
-        driver: Driver,
-        pools: Pools,
-        workers: Mirror,
-        namespaces: Sequence[str],
-        agent_image: str,
+        self, client: Client, driver: Driver, pools: Pools, namespaces: Sequence[str], image: str
     ) -> None:
-        self._client, self._driver, self._pools, self._image = client, driver, pools, agent_image
+        self._client, self._driver, self._pools, self._image = client, driver, pools, image
         self._pods = Mirror(PODS, PLACEHOLDER_LABEL, namespaces)
         self._listed_at = -_IDLE_SPACING
         self._refusals: dict[str, str] = {}
         self._turn = asyncio.Semaphore(AT_ONCE)
-        self._taken = asyncio.Event()
-        workers.subscribe(lambda _: self._on_worker())
+        self._clearing = asyncio.Lock()
 
     async def run(self) -> None:
         while True:
@@ -47,12 +39,16 @@ class Placeholders:
                 await self._reconcile()
             except ApiError as error:
                 log.warning("Cannot tend the placeholders: %s", error)
-            await wait_for(self._taken, _SPACING)
+            await asyncio.sleep(_SPACING)
 
-    def _on_worker(self) -> None:
-        """A worker whose PriorityClass never preempts would wait behind its own placeholder."""
-        if self._pods.objects and self._unwanted():
-            self._taken.set()
+    async def clear(self) -> None:
+        """Delete those that are not wanted. Raises ApiError.
+
+        It comes before the pod that one was held for. That may lack the quota or the right to
+        preempt; and if its victim goes while it preempts, the scheduler leaves it waiting.
+        """
+        async with self._clearing:
+            await asyncio.gather(*map(self._delete, self._unwanted()))
 
     async def _reconcile(self) -> None:
         pools = {name: p for name, p in self._driver.reactor.pools.items() if p.prewarming}
@@ -70,7 +66,7 @@ class Placeholders:
             }
             now, refusal = self._driver.now(), self._refusals.get(name)
             self._driver.handle(events.PlaceholdersSeen(now, name, pods, refusal))
-        await asyncio.gather(*map(self._delete, self._unwanted()))
+        await self.clear()
         for name in pools:
             await self._create_missing(name)
 

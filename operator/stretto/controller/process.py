@@ -145,6 +145,9 @@ class _Operator:
             agent,
             Readers(self._client, agent, self._gateway.errands),
             self._signals,
+            Placeholders(
+                self._client, self._driver, self._pools, self._settings.namespaces, agent.image
+            ),
         )
         live: Stages = Stages(context, self._keepers)
         self._stages = live
@@ -165,11 +168,7 @@ class _Operator:
         await live.loaded()
         context.loaded.set()
         self._tasks.start(self._pools.keep_statuses())
-        placeholders = Placeholders(
-            *(self._client, self._driver, self._pools, pods),
-            *(self._settings.namespaces, self._settings.agent_image),
-        )
-        self._tasks.start(placeholders.run())
+        self._tasks.start(context.placeholders.run())
 
     async def _list(self) -> None:
         with self._reaching():
