@@ -1,4 +1,4 @@
-"""Builds a worker's pod, and the small pods through which a store is reached."""
+"""Builds pods: a worker's, a placeholder, and the small ones through which a store is reached."""
 
 import hashlib
 from collections.abc import Callable, Collection

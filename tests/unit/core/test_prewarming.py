@@ -35,7 +35,7 @@ class Site:
             self.pods = {name: self.pods.get(name, self.now) for name in wanted}
         return self
 
-    def submit(self, time, program="forecast", workers=2, lasts=5):
+    def submit(self, time, program="forecast", workers=2, lasts=5, waits=False):
         """Returns how many nodes were ready for it."""
         self.until(time)
         ready = sum(time - since >= 30 for since in self.pods.values())
@@ -43,7 +43,7 @@ class Site:
         resource = builders.stage(9, name=f"s{time}", created=time, template=template, budget=1e6)
         script = Script(self.reactor, resource)
         script.plan({"cloud": workers})
-        self.until(time + lasts)
+        self.until(time + lasts + 30 * (waits and not ready))
         script.at(self.now).send(events.StageRemoved)
         return ready
 
@@ -61,6 +61,17 @@ def test_a_recurring_stage_finds_its_nodes_ready_from_the_fourth_time_on():
     assert (score.hits, score.misses, score.seconds_saved, score.wasted) == (5, 0, 150, 0)
     assert score.cost == pytest.approx(len(site.billed), rel=0.05)
     assert score.next.workers == 2
+
+
+@pytest.mark.parametrize("period", [60, 900])
+@pytest.mark.parametrize("by_the_clock", [True, False])
+def test_the_pattern_is_kept_when_prewarming_makes_the_stage_end_sooner(period, by_the_clock):
+    site, ready = Site(), []
+    for number in range(1, 10):
+        time = period * number if by_the_clock else site.now + period
+        ready.append(site.submit(time, lasts=2, waits=True))
+    assert ready[3:] == [2] * 6
+    assert site.status.prewarm.misses == 0
 
 
 def test_other_stages_in_between_do_not_hide_a_timetable():

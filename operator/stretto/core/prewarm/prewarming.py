@@ -154,7 +154,7 @@ class Prewarming:
             windows.best(each, terms.startup, terms.tariff, terms.spec.worth, now)
             for each in windows.expectations(habits)
         )
-        for _, start, end, kind in sorted(filter(None, options), key=lambda window: window.gain):
+        for _, start, end, kind, _ in windows.chosen(filter(None, options)):
             recent = [each.workers for each in habits.submissions if each.kind == kind][-_RECENT:]
             if (workers := statistics.median_low(recent)) and self.memory.kind(namespace, kind):
                 found[kind] = Hold(namespace, str(kind), workers, start, end, terms.tariff)

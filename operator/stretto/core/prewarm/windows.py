@@ -3,7 +3,8 @@
 import itertools
 import math
 import statistics
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from stretto.core.billing import Tariff
@@ -28,6 +29,8 @@ class Window(NamedTuple):
     start: float
     end: float
     kind: Hashable
+    # How far its precedents disagree.
+    spread: float
 
 
 def expectations(habits: Habits) -> Iterator[Expectation]:
@@ -49,6 +52,25 @@ def expectations(habits: Habits) -> Iterator[Expectation]:
             yield Expectation(kind, [t for k, t in sequels if k == kind][-_PRECEDENTS:], share)
 
 
+def chosen(found: Iterable[Window]) -> Iterator[Window]:
+    """For each kind, by the pattern that has been kept the most closely.
+
+    While a stage has always taken as long, a timetable and a sequel fit alike, and they differ as
+    soon as prewarming has shortened it. So both are allowed for.
+    """
+    by_kind: dict[Hashable, list[Window]] = defaultdict(list)
+    for window in sorted(found, key=lambda each: each.spread):
+        by_kind[window.kind].append(window)
+    for first, *others in by_kind.values():
+        alike = [
+            each
+            for each in (first, *others)
+            if each.spread <= first.spread + _MOMENT
+            if each.start <= first.end and first.start <= each.end
+        ]
+        yield first._replace(start=min(w.start for w in alike), end=max(w.end for w in alike))
+
+
 def best(
     expected: Expectation, startup: float, tariff: Tariff, worth: float, now: float
 ) -> Window | None:
@@ -57,6 +79,7 @@ def best(
     if len(times) < _FEWEST:
         return None
     each, lead, found = expected.chance / (len(times) + 1), _EARLY * startup + _MOMENT, []
+    spread = statistics.pstdev(expected.times)
     for first, last in itertools.combinations(range(len(times)), 2):
         off = max(_OFF * lead, (times[last] - times[first]) / (last - first))
         start, end = math.floor(max(times[first] - off - lead, now)), math.ceil(times[last] + off)
@@ -66,5 +89,5 @@ def best(
             gain += each * (worth * min(held, startup) - max(held - startup, 0))
             in_vain -= each
         gain -= in_vain * tariff.billed(end - start)
-        found.append(Window(gain, start, end, expected.kind))
+        found.append(Window(gain, start, end, expected.kind, spread))
     return max((window for window in found if window.gain > 0), key=lambda w: w.gain, default=None)
