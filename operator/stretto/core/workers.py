@@ -224,6 +224,9 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
         usual = worker.requested >= stage.resumed and not worker.prewarmed
         if (pool := stage.pools.get(worker.pool)) and usual and not (worker.level and pool.startup):
             pool.saw_startup(now - worker.requested)
+        if pool and pool.prewarming and worker.prewarmed:
+            cold = pool.startup.median_seconds if pool.startup else worker.tariff.startup
+            pool.prewarming.on_ready(stage.owner, cold - (now - worker.requested))
         if stage.blocked or now - worker.requested > worker.tariff.longest_billed_wait:
             stage.replan_by(now)
         stage.blocked = None

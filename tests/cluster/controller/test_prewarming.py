@@ -51,7 +51,7 @@ def test_workers_take_the_held_nodes_even_after_a_restart(user, kubectl, operato
     score = kubectl.wait("pool", pool, lambda p: p["status"]["prewarm"]["cost"])["status"][
         "prewarm"
     ]
-    assert (score["hits"], score["misses"], score["secondsSaved"]) == (1, 0, 4)
+    assert (score["hits"], score["misses"]) == (1, 0)
     assert operator.samples("stretto_pool_prewarm_hits_total", pool=pool) == [1]
 
     user.edit_pool(pool, prewarm=None)

@@ -43,6 +43,8 @@ class Site:
         resource = builders.stage(9, name=f"s{time}", created=time, template=template, budget=1e6)
         script = Script(self.reactor, resource)
         script.plan({"cloud": workers})
+        if ready:
+            script.at(time + 1).connect("cloud-0")
         self.until(time + lasts + 30 * (waits and not ready))
         script.at(self.now).send(events.StageRemoved)
         return ready
@@ -58,7 +60,7 @@ def test_a_recurring_stage_finds_its_nodes_ready_from_the_fourth_time_on():
     score = site.until(site.now + 20).status.prewarm
 
     assert ready == [0, 0, 0, 2, 2, 2, 2, 2]
-    assert (score.hits, score.misses, score.seconds_saved, score.wasted) == (5, 0, 150, 0)
+    assert (score.hits, score.misses, score.seconds_saved, score.wasted) == (5, 0, 5 * 29, 0)
     assert score.cost == pytest.approx(len(site.billed), rel=0.05)
     assert score.next.workers == 2
 

@@ -50,6 +50,7 @@ class Prewarming:
         """Whether the cap kept the last hold from being whole."""
         self._spending = {units.timestamp(each.hour): each.cost for each in stored.spending}
         self._live: dict[str, Live] = {}
+        self._unscored: set[str] = set()
         self._coming: dict[str, list[Hold]] = {}
         """By namespace. It is worked out again for one that is missing."""
         self._terms: tuple[object, ...] = ()
@@ -64,6 +65,7 @@ class Prewarming:
             self._coming.pop(namespace, None)
 
     def on_ended(self, uid: str, now: float) -> None:
+        self._unscored.discard(uid)
         if live := self._live.pop(uid, None):
             live.submission.ended = now
             self._coming.pop(live.namespace, None)
@@ -86,9 +88,15 @@ class Prewarming:
                 hold.taken.add(placeholder)
                 if not hold.hit:
                     hold.hit, self.hits = True, self.hits + 1
-                    self.seconds_saved += min(now - hold.start, startup)
+                    self._unscored.add(uid)
                 return True
         return False
+
+    def on_ready(self, uid: str, sooner: float) -> None:
+        """A stage's first worker on a held node is ready, so much sooner than is usual."""
+        if uid in self._unscored:
+            self._unscored.remove(uid)
+            self.seconds_saved += max(sooner, 0)
 
     def review(self, terms: Terms, pods: Mapping[str, bool], now: float) -> float:
         """`pods` are the placeholders that exist, and whether each runs. Returns the worker-seconds
