@@ -28,6 +28,7 @@ class Choices:
     # The loops that have no `times`.
     endless: Sequence[str] = ()
     routes: Sequence[Route] = ()
+    cautions: Sequence[str] = ()
 
     @property
     def noun(self) -> str:
@@ -72,7 +73,8 @@ def headline(choices: Choices) -> str:
 
 def text(choices: Choices) -> str:
     obstacle = choices.own.obstacle
-    verdict = [headline(choices), *([obstacle.message] if obstacle else []), *_way_out(choices)]
+    verdict = [headline(choices), *choices.cautions]
+    verdict += [*([obstacle.message] if obstacle else []), *_way_out(choices)]
     measured = routes.text(choices.routes, choices.resource.spec.confidence, chance)
     parts = ["\n".join(verdict), _table(choices), _shares(choices), measured, _assumptions(choices)]
     return "\n\n".join(filter(None, parts))

@@ -11,6 +11,7 @@ from stretto.api.stage import EnsembleStage
 from stretto.api.workflow import EnsembleWorkflow
 from stretto.cli import runtimes, scenarios
 from stretto.cli.choices import Choices
+from stretto.cli.routes import cautions
 from stretto.core import admission
 from stretto.errors import StrettoError
 from stretto.manifests import reading
@@ -53,7 +54,9 @@ def _of_stage(found: Manifests, question: Question) -> Choices:
     if not assumed.runtimes:
         raise StrettoError(_NO_RUNTIME.format(why=_why(found, stage), pool=assumed.usable[0]))
     options = preview.options(pools, edited(stage, urgency=None), question.deadlines)
-    return Choices(stage, {"": assumed}, options, routes=routes.routes(pools, stage, labels))
+    ranked = routes.routes(pools, stage, labels)
+    notes = cautions(pools, assumed.usable, (stage.spec.urgency or "Normal") != "Normal")
+    return Choices(stage, {"": assumed}, options, routes=ranked, cautions=notes)
 
 
 def _of_workflow(found: Manifests, question: Question) -> Choices:

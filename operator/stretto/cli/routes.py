@@ -1,14 +1,31 @@
 """The part of `stretto plan` that rests on measured history alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from stretto.api import units
+from stretto.api.pool import WorkerPool
 from stretto.cli import summary
 from stretto.core.turnaround import samples
 from stretto.simulator.routes import Route
 
 _MOST_NAMED = 4
+
+
+def cautions(pools: Sequence[WorkerPool], usable: Collection[str], urgent: bool) -> list[str]:
+    """What a forecast that has the pools to itself leaves out."""
+    found = []
+    for pool in pools:
+        if (name := pool.metadata.name) not in usable or pool.status is None:
+            continue
+        if held := pool.status.workers:
+            found.append(
+                f"That is with {name} to itself, where other stages now hold {held} of "
+                f"{pool.spec.max_workers} workers."
+            )
+        withheld = (c for c in pool.status.conditions if c.reason == "PriorityClassNotFound")
+        found += [f"On {name}, {each.message}" for each in withheld if urgent]
+    return found[:_MOST_NAMED]
 
 
 def text(routes: Sequence[Route], confidence: float, chance: Callable[[float], str]) -> str:

@@ -55,6 +55,7 @@ def test_choices_are_ranked_by_their_chance_with_the_phases_shown(plan):
 
     text = plan(pools)
     assert "WAIT   FETCH" in text
+    assert "other stages now hold 4 of 4 workers" in text.splitlines()[1]
     assert "too little history for the others: 0 waits on new at Normal, 0 members on new" in text
 
 

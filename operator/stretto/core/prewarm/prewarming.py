@@ -150,6 +150,9 @@ class Prewarming:
             else self._worth_holding(namespace, terms, now)
             for namespace in self.memory.habits
         }
+        return self._unheld()
+
+    def _unheld(self) -> list[Hold]:
         held = {(hold.namespace, hold.kind) for hold in self.holds if not hold.hit}
         coming = (hold for holds in self._coming.values() for hold in holds)
         return [hold for hold in coming if (hold.namespace, hold.kind) not in held]
@@ -185,8 +188,7 @@ class Prewarming:
 
     def status(self) -> PrewarmStatus:
         habits, kinds = self.memory.stored()
-        coming = (hold for holds in self._coming.values() for hold in holds)
-        first = min(coming, key=lambda hold: hold.start, default=None)
+        first = min(self._unheld(), key=lambda hold: hold.start, default=None)
         return PrewarmStatus(
             hits=self.hits,
             misses=self.misses,

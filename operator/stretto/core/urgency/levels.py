@@ -22,7 +22,7 @@ def apply(stage: Stage, plan: Plan, now: float) -> None:
         # Two stages that each would do with less if the other did must not take turns for ever.
         stage.level_kept_until = now + _FIRST_STAY * 2 ** min(stage.times_raised, 20)
         stage.times_raised += 1
-        why = f"at {was_at} it cannot count on meeting its deadline"
+        why = "at a lower level it cannot count on meeting its deadline"
         why = "it has no deadline that would let it wait" if stage.deadline is None else why
         stage.announce(now, "UrgencyRaised", f"Runs at {now_at}: {why}.")
 

@@ -52,7 +52,7 @@ def refusal(stage: Stage, pool: Pool, level: int) -> Note | None:
     found = pool.classes.get(privilege.priority_class_name or "")
     if found and found.trouble:
         return Note(
-            "PriorityClassNotFound", f"{urgency} is not to be had on {name}. {found.trouble}"
+            "PriorityClassNotFound", f"{urgency} is not available on {name}. {found.trouble}"
         )
     return None
 

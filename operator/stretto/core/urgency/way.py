@@ -169,8 +169,8 @@ def _tell(stage: Stage, pool: Pool, taken: Mapping[Stage, list[Worker]], now: fl
     everyone = [worker for crew in taken.values() for worker in crew]
     at_stake = units.span(sum(_loss(worker, now) for worker in everyone))
     message = (
-        f"Preempting {counted(everyone)}: those with the least work that is in no checkpoint, "
-        f"{at_stake} in all."
+        f"Preempting {counted(everyone)}, chosen to lose the least: {at_stake} of work is in no "
+        "checkpoint yet."
     )
     stage.announce(now, "Preempting", message)
     for victim, crew in taken.items():
