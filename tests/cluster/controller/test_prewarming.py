@@ -20,7 +20,7 @@ def expecting(user, operator, cap, within):
     pool = user.cloud(startupTime="4s", prewarm={"maxCostPerDay": cap, "worth": 100})
     kind, namespace = kind_of(Template(**TEMPLATE)), user.kubectl.namespace
     last = round(time.time()) - 3600
-    times = [last - 7210 - within, last - 3600 - within, last]
+    times = [last - 7218 - within, last - 3600 - within, last]
     habit = {"namespace": namespace, "submissions": " ".join(f"{t}:{kind.kind}:9:2" for t in times)}
     kinds = [{"kind": f"{namespace}/{kind.kind}", "image": kind.image}]
     patch = json.dumps({"status": {"prewarm": {"habits": [habit], "kinds": kinds}}})
@@ -59,7 +59,7 @@ def test_workers_take_the_held_nodes_even_after_a_restart(user, kubectl, operato
 
 
 def test_the_cap_limits_the_nodes_and_one_ends_by_itself_with_no_operator(user, kubectl, operator):
-    pool = expecting(user, operator, cap=40, within=7)
+    pool = expecting(user, operator, cap=40, within=15)
     capped = kubectl.wait("pool", pool, lambda p: condition(p, "Prewarming")["status"] == "False")
     [pod] = eventually(lambda: placeholders(user), "a placeholder")
     operator.kill()
