@@ -102,6 +102,14 @@ def test_the_whole_bound_holds_and_is_far_below_the_sum_of_its_parts(members, sl
     assert bound < 0.88 * summed
 
 
+def test_pools_whose_runs_had_different_sizes_are_combined():
+    random, parts = np.random.default_rng(0), []
+    for members in (32, 20):
+        (phases := Phases()).add(run(random, members=members))
+        parts.append(combining.Part(4, np.full(60, 10.0), phases))
+    assert 400 < np.median(combining.finishes(parts, np.ones(32))) < 700
+
+
 def test_stages_leave_their_waits_by_urgency_and_their_phases_with_the_pool():
     crowd = Crowd(builders.pool("free", 2, urgency=OPEN)).add("sweep", [100] * 50)
     crowd.add("high", [7], at=50, urgency="High").run()

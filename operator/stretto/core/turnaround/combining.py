@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stretto.core.planning.plan import Floats, Ints
-from stretto.core.turnaround.phases import Phases
+from stretto.core.turnaround.phases import SAMPLED, Phases
 
 _FUTURES = 1000
 # A larger stage is scaled down to so many slots, and only its first and last members are replayed
@@ -72,7 +72,7 @@ def _members(phases: Phases, random: np.random.Generator) -> Floats:
     """
     rows, sizes = np.vstack(phases.runs), np.array([len(run) for run in phases.runs])
     run = random.choice(len(sizes), _FUTURES, p=sizes / sizes.sum())[:, None]
-    chosen = (random.random((_FUTURES, sizes.max())) * sizes[run]).astype(np.intp)
+    chosen = (random.random((_FUTURES, SAMPLED)) * sizes[run]).astype(np.intp)
     drawn = rows[(np.cumsum(sizes) - sizes)[run] + chosen]
     # One in n + 1 is longer than all n that were seen, by as much as the longest tend to differ.
     top = np.log(heapq.nlargest(max(len(rows) // 8, 2), rows.sum(axis=1) + 1e-3))
