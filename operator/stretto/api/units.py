@@ -67,6 +67,10 @@ def span(length: float) -> str:
     return "".join(f"{count}{unit}" for count, unit in parts[first : first + 2] if count)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def percent(chance: float) -> str:
     """Rounded down, so that a chance that falls short of 95% never reads as 95%."""
     return "over 99%" if chance > 0.995 else f"{int(chance * 100 + 1e-9)}%"

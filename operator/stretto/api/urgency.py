@@ -11,6 +11,7 @@ Urgency = Literal["Normal", "High", "Critical"]
 URGENCIES: Final[tuple[Urgency, ...]] = ("Normal", "High", "Critical")
 """A level is an index into this."""
 NORMAL: Final = 0
+HIGH: Final = 1
 CRITICAL: Final = 2
 
 

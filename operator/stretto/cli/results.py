@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stretto.api import units
 from stretto.cli import options, terminal
 from stretto.cli.options import TableFormat
 from stretto.errors import StrettoError
@@ -79,7 +80,7 @@ def results(
                 sheet = await found.sheet()
                 if to:
                     save(to, form, sheet)
-                    terminal.note(f"Wrote {transfer.count(sheet.rows, sheet.noun)} to {to}.")
+                    terminal.note(f"Wrote {units.counted(sheet.rows, sheet.noun)} to {to}.")
                 if files:
                     with transfer.shown() as progress:
                         downloaded = await found.download(files, progress)

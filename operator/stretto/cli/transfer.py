@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from stretto.api import units
 from stretto.cli import terminal
 from stretto.client.download import Downloaded, Progress
 
@@ -33,17 +34,13 @@ def shown(verb: str = "Downloading") -> Iterator[Progress]:
 
 def outcome(downloaded: Downloaded, directory: Path) -> str:
     files, size, unchanged = downloaded
-    there = f"{count(unchanged, 'file')} {'was' if unchanged == 1 else 'were'}"
+    there = f"{units.counted(unchanged, 'file')} {'was' if unchanged == 1 else 'were'}"
     if not files:
         return (
             f"{there} in {directory} already." if unchanged else "There are no files to download."
         )
-    said = f"Downloaded {count(files, 'file')} ({terminal.size(size)}) to {directory}."
+    said = f"Downloaded {units.counted(files, 'file')} ({terminal.size(size)}) to {directory}."
     return f"{said} {there} there already." if unchanged else said
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def _lines(verb: str) -> Progress:

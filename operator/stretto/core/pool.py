@@ -79,6 +79,12 @@ class Pool:
         return self.claims[stage].level if stage in self.claims else 0
 
     @property
+    def usual_startup(self) -> float:
+        measured = self.startup.median_seconds if self.startup else None
+        declared = units.seconds(self.resource.spec.startup_time)
+        return self.signals.forecast("startup") or measured or declared
+
+    @property
     def placeholder_trouble(self) -> str | None:
         prewarm = self.resource.spec.prewarm
         if prewarm is None or (found := self.classes.get(prewarm.priority_class_name)) is None:

@@ -3,7 +3,7 @@
 from stretto.api import units
 from stretto.api.base import Condition
 from stretto.api.pool import WorkerPoolStatus
-from stretto.api.urgency import CRITICAL, URGENCIES
+from stretto.api.urgency import HIGH, URGENCIES
 from stretto.core.conditions import Verdict
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
@@ -27,10 +27,10 @@ def _urgency(pool: Pool) -> Verdict | None:
         name = rights.class_name(pool, level)
         if (found := pool.classes.get(name or "")) and found.trouble:
             return False, Note("PriorityClassNotFound", f"{urgency} is withheld. {found.trouble}")
-    if rights.scheduler_preempts(pool, CRITICAL - 1):
+    if rights.scheduler_preempts(pool, HIGH):
         message = (
             f"When nodes are short, the scheduler evicts pods for High too. To prevent that, give "
-            f"the PriorityClass {rights.class_name(pool, CRITICAL - 1)} preemptionPolicy: Never."
+            f"the PriorityClass {rights.class_name(pool, HIGH)} preemptionPolicy: Never."
         )
         return True, Note("HighPreempts", message)
     return True, Note("Offered", "")

@@ -59,7 +59,8 @@ class Autoscaler:
 
     async def _step(self) -> float | None:
         pools, pods, present = self._current_pools(), self._pods.all(), self._nodes.all()
-        ages = self._ages(pods, present)
+        busy = {pod["spec"].get("nodeName") for pod in pods if not nodes.has_ended(pod)}
+        ages = self._ages(pods, [node for node in present if node["metadata"]["name"] not in busy])
         nodes_in: dict[str | None, list[Object]] = defaultdict(list)
         pods_in: dict[str | None, list[Object]] = defaultdict(list)
         home = {node["metadata"]["name"]: nodes.pool_of_node(node) for node in present}
@@ -84,7 +85,6 @@ class Autoscaler:
                 await self._complain(raw, "NodeRefused", f"Cannot add a node: {error}")
                 delays.append(5)
 
-        busy = {pod["spec"].get("nodeName") for pod in pods if not nodes.has_ended(pod)}
         for deleted_pool in nodes_in.keys() - {None}:
             for node in nodes_in[deleted_pool]:
                 if node["metadata"]["name"] not in busy:
@@ -100,7 +100,7 @@ class Autoscaler:
                 pools.append((raw, pool))
         return pools
 
-    def _ages(self, pods: list[Object], present: list[Object]) -> dict[str, float]:
+    def _ages(self, pods: list[Object], empty: list[Object]) -> dict[str, float]:
         # By our own clock, as a creationTimestamp is rounded down to the second.
         now = time.monotonic()
         states = [
@@ -108,10 +108,7 @@ class Autoscaler:
             for pod in pods
             if is_waiting(pod) or nodes.has_ended(pod)
         ]
-        busy = {pod["spec"].get("nodeName") for pod in pods if not nodes.has_ended(pod)}
-        states += [
-            (n["metadata"]["uid"], True) for n in present if n["metadata"]["name"] not in busy
-        ]
+        states += [(node["metadata"]["uid"], True) for node in empty]
         self._since = {state: self._since.get(state, now) for state in states}
         return {uid: now - since for (uid, _), since in self._since.items()}
 

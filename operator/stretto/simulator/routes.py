@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stretto.api import units
 from stretto.api.pool import WorkerPool
 from stretto.api.stage import EnsembleStage
 from stretto.api.urgency import URGENCIES, Urgency
@@ -86,15 +87,13 @@ def _route(stage: Stage, workers: Mapping[str, int], level: int, cost: float) ->
         parts.append(part := Part(max(int(slots), 1), waits, pool.history.phases(stage.program)))
         if len(waits) < needed:
             when = " while it was full" * (full and others > 0)
-            lacking.append(f"{_counted(len(waits), 'wait')} on {name} at {URGENCIES[there]}{when}")
+            lacking.append(
+                f"{units.counted(len(waits), 'wait')} on {name} at {URGENCIES[there]}{when}"
+            )
         if len(part.phases) < needed:
-            lacking.append(f"{_counted(len(part.phases), 'member')} on {name}")
+            lacking.append(f"{units.counted(len(part.phases), 'member')} on {name}")
     bounds = None if lacking else _bounds(stage, parts)
     return Route(workers, URGENCIES[level], cost, bounds, tuple(lacking))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _bounds(stage: Stage, parts: list[Part]) -> Bounds:

@@ -9,7 +9,3 @@ def heading(text: str) -> None:
 
 def say(text: str) -> None:
     print(text, flush=True)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -10,7 +10,7 @@ from stretto.api.stage import EnsembleStage
 from stretto.cli import following, options, progress, summary, timeline
 from stretto.cli.demo import contention, production, sizing, specs
 from stretto.cli.demo.folder import Folder
-from stretto.cli.demo.narration import count, heading, say
+from stretto.cli.demo.narration import heading, say
 from stretto.cli.demo.venue import NAMESPACE, Headway, Venue, apply, opened, unless_stuck
 from stretto.client import remote
 from stretto.core.design import Design
@@ -27,7 +27,7 @@ def run(directory: Path, members: int, deadline: int | None, share: float | None
     with opened(folder, members) as venue:
         if deadline is None:
             deadline = _measure(venue, folder, members, share)
-        heading(f"Running {count(members, 'member')}, due in {units.span(deadline)}")
+        heading(f"Running {units.counted(members, 'member')}, due in {units.span(deadline)}")
         manifest = specs.stage(_STAGE, members, deadline)
         apply(venue.cluster, folder.write("stage.yaml", manifest.encode()))
         with progress.display(options.Format.TEXT, transient=True) as display:
@@ -38,7 +38,7 @@ def run(directory: Path, members: int, deadline: int | None, share: float | None
 def _measure(venue: Venue, folder: Folder, members: int, share: float | None) -> int:
     local, pools, programs = venue
     tried = min(members, _TRIAL_ROUNDS * pools.onprem)
-    heading(f"Timing {count(tried, 'member')} on-prem alone")
+    heading(f"Timing {units.counted(tried, 'member')} on-prem alone")
     apply(local, folder.write("trial.yaml", specs.stage("trial", tried, None).encode()))
     trial, trace = asyncio.run(_follow(local, "trial", _Warnings()))
     if following.failed(trial):
@@ -91,7 +91,7 @@ def _conclude(local: Cluster, folder: Folder, stage: EnsembleStage, trace: Trace
     failed = following.failed(stage)
     heading("Result")
     say(summary.text(trace, failed=failed, decisions=False) + "\n")
-    title = f"{_STAGE}: {count(Design(stage.spec.members).total, 'reservoir simulation')}"
+    title = f"{_STAGE}: {units.counted(Design(stage.spec.members).total, 'reservoir simulation')}"
     picture = timeline.figure(trace, title, failed=failed)
     say(f"Timeline:    {folder.draw('timeline.png', picture)}")
     store = stage.status.store_path if stage.status else None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from stretto.api import units
 from stretto.cli.demo import sizing, specs
 from stretto.cli.demo.folder import Folder
-from stretto.cli.demo.narration import count, heading, say
+from stretto.cli.demo.narration import heading, say
 from stretto.errors import StrettoError
 from stretto.local import cluster, reservoir
 from stretto.local.cluster import Cluster
@@ -50,9 +50,9 @@ def opened(folder: Folder, members: int) -> Iterator[Venue]:
         say(f"Prometheus scrapes the operator: curl {shlex.quote(query)}")
         # The cluster remembers the last run, and the pools what it measured.
         _kubectl(local, "delete", "stretto", "-l", specs.SELECTOR, "--cascade=foreground")
-        heading(f"Making two pools from this machine's {count(cores, 'core')}")
-        say(f"onprem is free and has {count(pools.onprem, 'worker')}.")
-        say(f"cloud has a made-up price and up to {count(pools.cloud, 'worker')}.")
+        heading(f"Making two pools from this machine's {units.counted(cores, 'core')}")
+        say(f"onprem is free and has {units.counted(pools.onprem, 'worker')}.")
+        say(f"cloud has a made-up price and up to {units.counted(pools.cloud, 'worker')}.")
         if cores <= sum(pools):
             say("No core is left over, so members compete for CPU with the control plane.")
         apply(local, folder.write("pools.yaml", specs.pools(pools).encode()))

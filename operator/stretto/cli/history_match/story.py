@@ -6,11 +6,12 @@ import json
 import math
 from pathlib import Path
 
+from stretto.api import units
 from stretto.api.workflow import EnsembleWorkflow
 from stretto.cli import following, options, progress, summary
 from stretto.cli.demo import specs
 from stretto.cli.demo.folder import Folder
-from stretto.cli.demo.narration import count, heading, say
+from stretto.cli.demo.narration import heading, say
 from stretto.cli.demo.venue import NAMESPACE, Headway, apply, opened, unless_stuck
 from stretto.cli.history_match import picture, recipe
 from stretto.cli.history_match.runs import read_runs
@@ -24,7 +25,7 @@ from stretto.local.cluster import Cluster
 def run(directory: Path, members: int, seed: int, deadline: int | None) -> None:
     folder = Folder(directory)
     with opened(folder, members) as venue:
-        heading(f"Matching {count(members, 'member')} to the wells of a hidden reservoir")
+        heading(f"Matching {units.counted(members, 'member')} to the wells of a hidden reservoir")
         manifest = recipe.manifest(members, seed, deadline)
         apply(venue.cluster, folder.write("workflow.yaml", manifest.encode()))
         with progress.display(options.Format.TEXT, transient=True) as display:

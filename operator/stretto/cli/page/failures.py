@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from stretto.api import units
 from stretto.api.status import MemberFailure
 from stretto.cli.page import markup
-from stretto.cli.page.markup import clipped, counted, tag
+from stretto.cli.page.markup import clipped, tag
 from stretto.core.journal import AttemptRecord
 
 _MOST_CAUSES = 20
@@ -40,9 +41,11 @@ def section(attempts: Sequence[AttemptRecord], reported: Sequence[MemberFailure]
     ranked = sorted(causes.items(), key=lambda item: -len(item[1]))
     parts = [_cases(*item) for item in ranked[:_MOST_CAUSES]] or [markup.note("No attempt failed.")]
     if rest := ranked[_MOST_CAUSES:]:
-        parts.append(markup.note(f"And {counted(len(rest), 'rarer cause')}: see stretto members."))
+        parts.append(
+            markup.note(f"And {units.counted(len(rest), 'rarer cause')}: see stretto members.")
+        )
     if lost := sum(attempt.outcome == "lost" for attempt in attempts):
-        said = f"Lost with a worker, which costs no retry: {counted(lost, 'attempt')}."
+        said = f"Lost with a worker, which costs no retry: {units.counted(lost, 'attempt')}."
         parts.append(markup.note(said))
     return markup.section("Failures", *parts)
 
@@ -53,7 +56,7 @@ def _cause(reason: str, code: int | None) -> str:
 
 def _cases(cause: str, cases: list[_Case]) -> Element:
     members = sorted({case.member for case in cases})
-    facts = f"{counted(len(cases), 'attempt')} of {counted(len(members), 'member')}"
+    facts = f"{units.counted(len(cases), 'attempt')} of {units.counted(len(members), 'member')}"
     if final := len({case.member for case in cases if case.final}):
         facts += f", of which {final:,} had no retry left"
     listed = ", ".join(map(str, members[:_MOST_MEMBERS]))

@@ -36,10 +36,6 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 3]} […] {text[most // 3 - most :]}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def section(heading: str, *children: Child) -> Element:
     return tag("section", tag("h2", heading), *children, id=heading.lower().replace(" ", "-"))
 

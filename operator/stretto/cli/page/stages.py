@@ -11,7 +11,6 @@ from stretto.cli import layout, summary
 from stretto.cli.page import cost, document, failures, forecast, steps, tuning, verdict, workers
 from stretto.cli.page.chart import Axis
 from stretto.cli.page.decisions import Decisions
-from stretto.cli.page.markup import counted
 from stretto.client import ending
 from stretto.core.journal import AttemptRecord, Trace
 
@@ -74,7 +73,9 @@ def _header(
         verdict.tile(
             "Workers used",
             f"{len(trace.workers):,}",
-            f"in {counted(len(used), 'pool')}" + f"; {lost:,} lost" * bool(lost) if used else "",
+            f"in {units.counted(len(used), 'pool')}" + f"; {lost:,} lost" * bool(lost)
+            if used
+            else "",
         ),
     ]
     return verdict.header(

@@ -8,7 +8,7 @@ from stretto.cli import layout, steps
 from stretto.cli.page import markup, verdict
 from stretto.cli.page.chart import STEPS, Axis, Chart
 from stretto.cli.page.decisions import Decisions
-from stretto.cli.page.markup import counted, tag
+from stretto.cli.page.markup import tag
 from stretto.client import runs
 from stretto.core.journal import Trace
 
@@ -61,7 +61,8 @@ def tile(trace: Trace) -> Element:
     return verdict.tile(
         "Members succeeded",
         f"{succeeded:,}",
-        f"of {total:,}, in {counted(len(trace.steps), 'run')} of {counted(len(names), 'step')}",
+        f"of {total:,}, in {units.counted(len(trace.steps), 'run')} "
+        f"of {units.counted(len(names), 'step')}",
         share=succeeded / max(total, 1),
     )
 
@@ -74,7 +75,7 @@ def shortfalls(name: str | None, trace: Trace) -> Element:
     shown, last = short[-_MOST_SHORTFALLS:], short[-1]
     command = f"stretto members workflow/{name} --step {last.step}"
     command += f" --cycle {runs.dotted(last.cycles)}" * bool(last.cycles)
-    said = f"Members failed in {counted(len(short), 'run')}."
+    said = f"Members failed in {units.counted(len(short), 'run')}."
     said += f" These are the last {len(shown)}." * (len(shown) < len(short))
     rows = ([runs.label(run), f"{run.total:,}", f"{run.failed:,}"] for run in shown)
     return markup.section(
@@ -95,6 +96,6 @@ def _details(axis: Axis, bar: layout.Bar) -> list[str]:
         f"{which}: {bar.state}",
         f"{units.span(max(bar.end - bar.start, 0))} from {axis.since(bar.start)}",
         "" if share is None else f"Its share of the time ran until {axis.since(share)}",
-        f"{succeeded:,} of {counted(total, 'member')} succeeded",
+        f"{succeeded:,} of {units.counted(total, 'member')} succeeded",
         f"Cost: {units.money(sum(run.cost for run in bar.runs))}",
     ]

@@ -10,7 +10,7 @@ from stretto.cli import layout
 from stretto.cli.page import markup, pools, sampling
 from stretto.cli.page.chart import STEPS, Axis, Chart, stairs, ticks
 from stretto.cli.page.decisions import Decisions
-from stretto.cli.page.markup import clipped, counted, tag
+from stretto.cli.page.markup import clipped, tag
 from stretto.cli.summary import PoolTotals
 from stretto.core.journal import AttemptRecord, Trace, WorkerRecord
 
@@ -70,7 +70,7 @@ def section(
         else:
             chart = _sums(axis, label, workers, work, between, kinds)
         cost, members = sum(p.cost for p in its_totals), sum(p.members for p in its_totals)
-        facts = f"{counted(members, 'member')} on {counted(len(workers), 'worker')}, "
+        facts = f"{units.counted(members, 'member')} on {units.counted(len(workers), 'worker')}, "
         facts += f"cost {units.money(cost)}" if cost else "at no cost"
         heading = tag("h3", tag("i.swatch"), group.label, " ", tag("small", facts))
         drawn = chart.draw(decisions.guides(), times=group is groups[-1] or not singly)
@@ -183,6 +183,6 @@ def _sums(
             f"From {axis.since(times[0])} to {axis.since(times[1])}",
             f"Workers: {held[step]:,.0f}; ready: {ready[step]:,.0f}"
             + f"; busy: {busy[step]:,.0f}" * (between == "idle"),
-            *(f"{counted(ended[step, kind], 'attempt')} {kind}" for kind in outcomes),
+            *(f"{units.counted(ended[step, kind], 'attempt')} {kind}" for kind in outcomes),
         )
     return chart

@@ -81,8 +81,8 @@ class Hold:
     def restore(cls, held: Held, tariff: Tariff) -> "Hold":
         """Any of its pods may have run while nobody looked."""
         times = units.timestamp(held.start_time), units.timestamp(held.end_time)
+        tariff = tariff._replace(per_hour=held.price)
         hold = cls(held.namespace, held.kind, held.workers, *times, tariff, hit=held.hit)
-        hold.tariff = tariff._replace(per_hour=held.price)
         hold.placeholders, hold.wanted = list(held.placeholders), list(held.wanted)
         hold.seen, hold.ready = set(held.placeholders), set(held.placeholders)
         return hold

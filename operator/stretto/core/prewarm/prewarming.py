@@ -160,7 +160,7 @@ class Prewarming:
     def _worth_holding(self, namespace: str, terms: Terms, now: float) -> list[Hold]:
         if terms.spec is None:
             return []
-        habits, found = self.memory.habits[namespace], {}
+        habits, found = self.memory.habits[namespace], []
         options = (
             windows.best(each, terms.startup, terms.tariff, terms.spec.worth, now)
             for each in windows.expectations(habits)
@@ -168,8 +168,8 @@ class Prewarming:
         for _, start, end, kind, _ in windows.chosen(filter(None, options)):
             recent = [each.workers for each in habits.submissions if each.kind == kind][-_RECENT:]
             if (workers := statistics.median_low(recent)) and self.memory.kind(namespace, kind):
-                found[kind] = Hold(namespace, str(kind), workers, start, end, terms.tariff)
-        return list(found.values())
+                found.append(Hold(namespace, str(kind), workers, start, end, terms.tariff))
+        return found
 
     def _open(self, coming: Hold, terms: Terms, room: int, now: float) -> int:
         """Returns for how many nodes the pool had room, and the cap the money."""

@@ -45,8 +45,7 @@ def on_placeholders_seen(pool: Pool, event: PlaceholdersSeen) -> None:
         pool.resource.metadata.name,
         spec.prewarm,
         tariff,
-        pool.signals.forecast("startup")
-        or (pool.startup.median_seconds if pool.startup else tariff.startup),
+        pool.usual_startup,
         0 if pool.placeholder_trouble else spec.max_workers - pool.workers,
         pool.core_hours_left * 3600 / cpu,
     )

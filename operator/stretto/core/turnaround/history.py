@@ -18,7 +18,6 @@ class History:
     def __init__(self, status: WorkerPoolStatus | None = None) -> None:
         self.waits: dict[tuple[int, bool], Waits] = defaultdict(Waits)
         """By level, and by whether other stages had to make room first."""
-        self._programs: dict[str, MeasuredPhases] = {}
         for each in (status and status.waits) or ():
             self.waits[URGENCIES.index(each.urgency), each.full] = Waits(
                 each.history, each.quantile

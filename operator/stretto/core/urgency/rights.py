@@ -1,6 +1,6 @@
 """Which levels of urgency a stage may use on a pool."""
 
-from stretto.api.urgency import NORMAL, URGENCIES
+from stretto.api.urgency import NORMAL, URGENCIES, Privilege
 from stretto.core.events import PriorityClass
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
@@ -23,9 +23,13 @@ def ladder(stage: Stage, pools: list[str]) -> list[int]:
     return sorted({NORMAL, *(on(stage, stage.pools[name], n) for name in pools for n in levels)})
 
 
-def class_name(pool: Pool, level: int) -> str | None:
+def _privilege(pool: Pool, level: int) -> Privilege | None:
     privileges = pool.resource.spec.urgency
-    privilege = privileges.of(level) if privileges else None
+    return privileges.of(level) if privileges else None
+
+
+def class_name(pool: Pool, level: int) -> str | None:
+    privilege = _privilege(pool, level)
     return privilege.priority_class_name if privilege else None
 
 
@@ -35,12 +39,8 @@ def scheduler_preempts(pool: Pool, level: int) -> bool:
 
 
 def refusal(stage: Stage, pool: Pool, level: int) -> Note | None:
-    name, urgency, privileges = (
-        pool.resource.metadata.name,
-        URGENCIES[level],
-        pool.resource.spec.urgency,
-    )
-    if (privilege := privileges.of(level) if privileges else None) is None:
+    name, urgency = pool.resource.metadata.name, URGENCIES[level]
+    if (privilege := _privilege(pool, level)) is None:
         message = f"Pool {name} does not offer {urgency}: its administrator can add it to urgency."
         return Note("UrgencyNotAllowed", message)
     if (who := privilege.namespace_selector) and not who.matches(stage.namespace_labels):

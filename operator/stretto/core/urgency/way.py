@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 
 from stretto.api import units
-from stretto.api.urgency import CRITICAL, NORMAL, URGENCIES
+from stretto.api.urgency import CRITICAL, HIGH, NORMAL, URGENCIES
 from stretto.core import draining, gangs, workers
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool, Want
+from stretto.core.signals import capacity
 from stretto.core.stage import Stage
 from stretto.core.urgency import prospects, rights
 from stretto.core.worker import Worker
@@ -46,10 +47,7 @@ def _stuck(stage: Stage, pool: Pool, level: int, now: float) -> tuple[Worker, ..
     due = [worker.helped for worker in late if worker.helped is not None]
     stage.uses[name].helped_in_vain |= any(time <= now for time in due)
     stage.wake_by(min((time for time in (*late.values(), *due) if time > now), default=math.inf))
-    below = any(
-        pool.level_of(uid) < level and w.placed is not None for (uid, _), w in pool.live.items()
-    )
-    if stage.uses[name].helped_in_vain or not (below or due):
+    if stage.uses[name].helped_in_vain or not (due or capacity.held_below(pool, level, stage.uid)):
         return ()
     return tuple(worker for worker, time in late.items() if time <= now)
 
@@ -124,7 +122,7 @@ def preempt(stage: Stage, pool: Pool, stages: Mapping[str, Stage], now: float) -
     """Take what a Critical stage lacks from those that lose least. Returns their stages."""
     if stage.uid not in pool.wants or pool.wants[stage.uid].level < CRITICAL:
         return []
-    places, stuck = _short(pool, CRITICAL - 1)
+    places, stuck = _short(pool, HIGH)
     crews = [
         (stages[uid], [worker, *_mates(stages[uid], worker)])
         for (uid, _), worker in pool.live.items()
@@ -164,7 +162,7 @@ def _loss(worker: Worker, now: float) -> float:
 
 def _tell(stage: Stage, pool: Pool, taken: Mapping[Stage, list[Worker]], now: float) -> None:
     def counted(some: list[Worker]) -> str:
-        return f"{len(some)} worker{'s' * (len(some) > 1)} on {pool.resource.metadata.name}"
+        return f"{units.counted(len(some), 'worker')} on {pool.resource.metadata.name}"
 
     everyone = [worker for crew in taken.values() for worker in crew]
     at_stake = units.span(sum(_loss(worker, now) for worker in everyone))

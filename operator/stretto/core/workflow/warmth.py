@@ -69,7 +69,7 @@ def _is_in_the_way(workflow: Workflow, bench: Bench, worker: Worker) -> bool:
 
 def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
     demands = [demand for demand in bench.demands if worker.pool in demand.workers]
-    startup = _startup(bench, worker.pool)
+    startup = bench.pools[worker.pool].usual_startup
     if worker.granted is None and worker.ready is None and bench.demands:
         # Asking again would lose its place in the queue.
         return True
@@ -93,12 +93,6 @@ def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
     return True
 
 
-def _startup(bench: Bench, name: str) -> float:
-    pool = bench.pools[name]
-    usual = pool.startup.median_seconds if pool.startup else Tariff.of(pool.resource.spec).startup
-    return pool.signals.forecast("startup") or usual
-
-
 def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Demand, int]]:
     """By pool: the workers to ask for now, so that they are ready when a step begins."""
     holders = [bench, *(step for step in workflow.running.values() if step.bench is bench)]
@@ -115,7 +109,9 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
             asked = bench.prepared.get((demand.node, name)) == workflow.steps_opened
             if count <= 0 or not welcome or asked:
                 continue
-            lead = _startup(bench, name) * (_FREE_LEAD if free and not pool.allocation else 1)
+            lead = bench.pools[name].usual_startup * (
+                _FREE_LEAD if free and not pool.allocation else 1
+            )
             if not free and demand.node.conditional and demand.start - now < lead / 2:
                 # It will soon be known whether the step runs at all.
                 continue
