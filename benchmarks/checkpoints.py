@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.dispatch import create, kubectl
+from benchmarks.lab import create, kubectl
 from stretto.client import Client
 from stretto.local import reservoir, s3
 from stretto.local.cluster import Cluster, down, up

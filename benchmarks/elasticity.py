@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.dispatch import create, kubectl
+from benchmarks.lab import create, kubectl
 from stretto.local.cluster import Cluster, down, up
 
 LEAST_GAIN, MOST_DELAY = 0.95, 0.15

@@ -17,7 +17,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.dispatch import create, kubectl
+from benchmarks.lab import create, kubectl
 from stretto.local.cluster import Cluster, down, up
 
 TARGET = 1.0

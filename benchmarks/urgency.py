@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.dispatch import create, kubectl
+from benchmarks.lab import create, kubectl
 from stretto.local.cluster import Cluster, down, up
 
 GRACE, SLACK, WARM = 10, 5.0, 3.0

@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.dispatch import create, kubectl
+from benchmarks.lab import create, kubectl
 from stretto.api.tuning import PoolTuning
 from stretto.cli import races
 from stretto.cli.summary import table
