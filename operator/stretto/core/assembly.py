@@ -47,7 +47,7 @@ def _complete(stage: Stage, crew: list[Worker], size: int, now: float) -> None:
             stage.wake_by(now)
             return
         # A worker that has been let go keeps its place in the pool until it is gone.
-        full = pool.workers + missing > pool.resource.spec.max_workers
+        full = missing > pool.vacancies
         if full and any(each.released is not None for each in pool.live.values()):
             stage.wake_by(now + 1)
             return

@@ -1,6 +1,7 @@
 """A pool as all stages share it: who holds it, what is left of it, and what was learned of it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from stretto.api import units
 from stretto.api.base import Condition
 from stretto.api.pool import Losses, ProgramRuntime, Spread, WorkerPool, WorkerPoolStatus
 from stretto.api.tuning import RememberedTuning
+from stretto.core import sharing
 from stretto.core.billing import Tariff
 from stretto.core.events import PriorityClass
 from stretto.core.prewarm.prewarming import Prewarming
@@ -97,6 +99,24 @@ class Pool:
     @property
     def workers(self) -> int:
         return len(self.live)
+
+    @property
+    def portion(self) -> int:
+        """The part of `maxWorkers` that this operator's stages share among them."""
+        return self.resource.spec.max_workers
+
+    @property
+    def room(self) -> int:
+        """How many workers this operator could have without waiting for another's to end."""
+        return self.resource.spec.max_workers
+
+    @property
+    def vacancies(self) -> int:
+        """How many more workers may be asked for at this moment."""
+        return self.room - self.workers
+
+    def share_out(self, claims: Mapping[str, Claim]) -> dict[str, int]:
+        return sharing.share_out(self.portion, claims)
 
     @property
     def core_hours_left(self) -> float:

@@ -1,6 +1,6 @@
 """The core's one entrance: an event in, instructions out."""
 
-from stretto.core import edits, events, recovery, reruns, sharing
+from stretto.core import edits, events, recovery, reruns
 from stretto.core.design import Design
 from stretto.core.instructions import Instruction
 from stretto.core.ledger import Stored
@@ -111,7 +111,7 @@ class Reactor:
         pool.resource = event.pool
         pool.signals.declare(event.pool, event.time)
         watching.declare(pool)
-        pool.shares = sharing.share_out(event.pool.spec.max_workers, pool.claims)
+        pool.shares = pool.share_out(pool.claims)
         self._replan_all(event.time)
 
     def _replan_all(self, now: float) -> None:

@@ -18,7 +18,6 @@ from stretto.core import (
     recovery,
     repricing,
     retries,
-    sharing,
     stragglers,
     triage,
     views,
@@ -209,8 +208,8 @@ class Stages:
 
     def _share_out(self, pool: Pool, cause: Stage, now: float) -> None:
         before = pool.shares
-        pool.shares = sharing.share_out(pool.resource.spec.max_workers, pool.claims)
-        full = sum(before.values()) >= pool.resource.spec.max_workers
+        pool.shares = pool.share_out(pool.claims)
+        full = sum(before.values()) >= pool.portion
         # A bench takes only what is left, so what it wants changes nothing for a stage.
         full &= cause.due < math.inf
         for uid, stage in self.by_uid.items():

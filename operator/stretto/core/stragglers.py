@@ -184,7 +184,5 @@ def _somewhere_else(stage: Stage) -> bool:
     rents = views.may_rent(stage) and stage.spare_budget > 0
     pools = (stage.pools[name] for name in views.usable_pools(stage))
     return any(
-        pool.workers < pool.resource.spec.max_workers
-        and (rents or Tariff.of(pool.resource.spec).free)
-        for pool in pools
+        pool.workers < pool.room and (rents or Tariff.of(pool.resource.spec).free) for pool in pools
     )

@@ -33,7 +33,7 @@ def note_needs(stage: Stage, now: float) -> None:
     rates = {name: fit.slots / fit.width / paces[name].likely for name, fit in fits.items()}
     specs = {name: stage.pools[name].resource.spec for name in paces}
     most = {
-        name: rates[name] * spec.max_workers * max(stage.deadline - now, 0)
+        name: rates[name] * stage.pools[name].portion * max(stage.deadline - now, 0)
         for name, spec in specs.items()
         if views.may_rent(stage) or Tariff.of(spec).free
     }
@@ -44,7 +44,7 @@ def note_needs(stage: Stage, now: float) -> None:
 
 def review(pool: Pool, stages: Iterable[Stage], now: float) -> set[str]:
     """Returns the stages whose place has changed."""
-    name, capacity = pool.resource.metadata.name, max(pool.resource.spec.max_workers, 1)
+    name, capacity = pool.resource.metadata.name, max(pool.portion, 1)
     by_level: dict[int, dict[str, tuple[float, float]]] = {}
     for stage in stages:
         if stage.active and stage.deadline is not None and name in stage.needs:

@@ -153,13 +153,13 @@ def _pool_view(
     slots, cores, width = gangs.fit(stage, name)
     level = rights.on(stage, pool, level)
     claims = pool.claims | {stage.uid: claim(stage, name, spec.max_workers, level)}
-    shares = sharing.share_out(spec.max_workers, claims)
+    shares = pool.share_out(claims)
     prospect = prospects.Prospect()
     if rights.ceiling(stage):
         prospect = prospects.of(stage, pool, level, shares, others, now)
     limit = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
-    later = spec.max_workers - limit
+    later = max(pool.portion - limit, 0)
     mine = [w for w in stage.workers.values() if w.pool == name]
     if now < use.avoid_until or stage.blocked:
         # One worker at a time still tries, or nobody would see the block lifted. Where some

@@ -91,7 +91,7 @@ def _material(signal: Signal, before: float, after: float) -> bool:
 
 
 def _room_moved(pool: Pool, before: float, after: float) -> bool:
-    spare = max(pool.resource.spec.max_workers - pool.workers, 0)
+    spare = max(pool.room - pool.workers, 0)
     less, more = sorted((min(before, spare), min(after, spare)))
     return more > less and (less == 0 or more - less > (pool.workers + less) / 5)
 

@@ -29,7 +29,7 @@ def aim(stage: Stage, pool: str, now: float) -> Aim | None:
         return before
     offered, members = stage.pools[pool], stage.members
     alone = not any(share for uid, share in offered.shares.items() if uid != stage.uid)
-    workers = offered.resource.spec.max_workers if alone else max(stage.uses[pool].kept, 1)
+    workers = offered.portion if alone else max(stage.uses[pool].kept, 1)
     generous = stage.spec.objective == "Fastest" or _costs_nothing(stage, pool)
     running = max(members.total - members.count(State.SKIPPED), 1)
     ample = _ample(stands, workers / running) if generous else 0.0

@@ -44,7 +44,7 @@ def note_queueing(stage: Stage, pools: Iterable[str], now: float) -> None:
     asking = {request.pool for request in stage.requests}
     for name in pools:
         pool, use = stage.pools[name], stage.uses[name]
-        others = pool.workers > use.workers and pool.workers >= pool.resource.spec.max_workers
+        others = pool.workers > use.workers and pool.workers >= pool.room
         if stage.active and stage.wants_workers and others and (name in asking or not use.kept):
             use.queued_since = now if use.queued_since is None else use.queued_since
         elif not (stage.planning or name in asking or (stage.active and stage.replan_at <= now)):

@@ -46,7 +46,7 @@ def of(
 ) -> Prospect:
     name = pool.resource.metadata.name
     theirs = [(others[uid], w) for (uid, _), w in pool.live.items() if uid != stage.uid]
-    room = pool.resource.spec.max_workers - len(theirs)
+    room = pool.room - len(theirs)
     late = ((uid, w) for (uid, _), w in pool.live.items() if late_at(w) <= now)
     stuck = [worker for uid, worker in late if uid == stage.uid or not worker.gated]
     if shares[stage.uid] <= room and not stuck:

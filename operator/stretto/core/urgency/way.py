@@ -76,7 +76,7 @@ def room_for(stage: Stage, pool: Pool) -> int:
         return 0
     level = pool.level_of(stage.uid)
     reserved = sum(want.missing for want in pool.wants.values() if want.level > level)
-    return pool.resource.spec.max_workers - pool.workers - reserved
+    return pool.vacancies - reserved
 
 
 def _short(pool: Pool, above: int) -> tuple[int, list[Worker]]:
@@ -85,7 +85,7 @@ def _short(pool: Pool, above: int) -> tuple[int, list[Worker]]:
     if not wants:
         return 0, []
     staying = sum(not _going(worker) for worker in pool.live.values())
-    places = sum(want.missing for want in wants) + staying - pool.resource.spec.max_workers
+    places = sum(want.missing for want in wants) + staying - pool.portion
     stuck = (worker for want in wants for worker in want.stuck)
     return max(places, 0), [w for w in stuck if w.helped is None and w.placed is None]
 

@@ -186,7 +186,7 @@ def _obtainable(workflow: Workflow, name: str) -> int:
     own = {holder.uid for holder in holders}
     due = math.inf if workflow.deadline is None else workflow.deadline
     ahead = (uid for uid, claim in pool.claims.items() if uid not in own and claim.due < due)
-    room = pool.resource.spec.max_workers - sum(pool.shares.get(uid, 0) for uid in ahead)
+    room = pool.portion - sum(pool.shares.get(uid, 0) for uid in ahead)
     return int(max(min(room, pool.workers + capacity.room(pool)), ready))
 
 

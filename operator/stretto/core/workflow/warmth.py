@@ -64,7 +64,7 @@ def _is_in_the_way(workflow: Workflow, bench: Bench, worker: Worker) -> bool:
     kin = [bench, *(step for step in workflow.steps.values() if step.bench is bench)]
     others = sum(pool.shares.values()) - sum(pool.shares.get(holder.uid, 0) for holder in kin)
     kept = sum(holder.uses[worker.pool].kept for holder in kin)
-    return kept + others > pool.resource.spec.max_workers
+    return kept + others > pool.portion
 
 
 def _stays(bench: Bench, worker: Worker, rank: int, now: float) -> bool:
