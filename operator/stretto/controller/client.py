@@ -84,10 +84,12 @@ class Client:
                 return None
             raise
 
-    async def list(self, path: str, labels: str = "") -> tuple[list[Object], int]:
+    async def list(self, path: str, labels: str = "", name: str = "") -> tuple[list[Object], int]:
         """The objects, and the resource version at which they were all there were."""
         items: list[Object] = []
         query = {"labelSelector": labels, "limit": str(_PAGE)}
+        if name:
+            query["fieldSelector"] = f"metadata.name={name}"
         while True:
             page = await self._call("GET", path, query=query)
             items += page["items"]
@@ -113,12 +115,14 @@ class Client:
     async def replace(self, path: str, resource: Object) -> Object:
         return await self._call("PUT", path, resource)
 
-    async def set_status(self, path: str, uid: str, status: Object) -> Object:
-        """Refused if the name now belongs to another object."""
+    async def set_status(self, path: str, uid: str, status: Object, version: str = "") -> Object:
+        """Refused if the name now belongs to another object, or that has left this version."""
         patch = [
             {"op": "test", "path": "/metadata/uid", "value": uid},
             {"op": "add", "path": "/status", "value": status},
         ]
+        if version:
+            patch.append({"op": "replace", "path": "/metadata/resourceVersion", "value": version})
         return await self._call("PATCH", f"{path}/status", patch, "application/json-patch+json")
 
     async def delete(self, path: str, uid: str, version: str | None = None) -> None:
