@@ -126,6 +126,11 @@ class Pool:
             return math.inf
         return max(allocation.core_hours - self.core_hours_used - self.core_hours_reserved, 0.0)
 
+    @property
+    def core_hours_due(self) -> float:
+        """What plans may count on: this operator gets that much of the allocation if it asks."""
+        return self.core_hours_left
+
     def saw_startup(self, seconds: float) -> None:
         seconds = max(seconds, 1e-3)
         if self.startup is None:

@@ -159,7 +159,9 @@ def _pool_view(
         prospect = prospects.of(stage, pool, level, shares, others, now)
     limit = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
-    later = max(pool.portion - limit, 0)
+    # When another operator's stages end is not known here.
+    ends += [None] * (pool.portion < spec.max_workers)
+    later = spec.max_workers - limit
     mine = [w for w in stage.workers.values() if w.pool == name]
     if now < use.avoid_until or stage.blocked:
         # One worker at a time still tries, or nobody would see the block lifted. Where some
@@ -180,7 +182,7 @@ def _pool_view(
         preemptible=spec.preemptible,
         lifetime=units.seconds(spec.max_worker_lifetime) if spec.max_worker_lifetime else math.inf,
         save_interval=checkpoints.interval(stage, name) if stage.saves else math.inf,
-        allowance=pool.core_hours_left * 3600 / units.quantity(spec.worker.cpu) + unused_grants,
+        allowance=pool.core_hours_due * 3600 / units.quantity(spec.worker.cpu) + unused_grants,
         startup=measuring.startup(stage, pool, level),
         handovers=prospect.handovers,
         queued=prospect.queued,

@@ -181,7 +181,7 @@ def _obtainable(workflow: Workflow, name: str) -> int:
         for worker in holder.workers.values()
     )
     uses = [step.uses.get(name) for step in workflow.running.values()]
-    if pool.core_hours_left <= 0 or any(use and use.trouble for use in uses):
+    if pool.core_hours_due <= 0 or any(use and use.trouble for use in uses):
         return ready
     own = {holder.uid for holder in holders}
     due = math.inf if workflow.deadline is None else workflow.deadline
