@@ -12,6 +12,7 @@ from stretto.agent.attempt import Attempt
 from stretto.agent.capture import Capture
 from stretto.agent.context import Context
 from stretto.agent.inputs import Inputs
+from stretto.agent.preparation import Preparation
 from stretto.agent.redaction import Redaction
 from stretto.agent.settings import PREFIX
 from stretto.agent.workspace import Workspace
@@ -64,7 +65,8 @@ async def run(
         redaction=Redaction(),
     )
     workspace = _KeptWorkspace(scratch, order.attempt, directory.resolve())
-    attempt = Attempt(context, order, 0, workspace, Capture(context.redaction, echo))
+    preparation = Preparation(context, order, workspace)
+    attempt = Attempt(context, preparation, 0, Capture(context.redaction, echo))
     # The member has a session of its own, so the terminal's signals do not reach it.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

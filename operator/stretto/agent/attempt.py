@@ -5,7 +5,6 @@ import contextlib
 import errno
 import json
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,18 +16,18 @@ from typing import Final
 from stretto.agent import launch, outputs
 from stretto.agent.capture import Capture
 from stretto.agent.context import Context
+from stretto.agent.explanation import explain
 from stretto.agent.failure import AttemptError, LostError, StoppedError, exit_code, exit_error
-from stretto.agent.filling import Filling
 from stretto.agent.gang import launchers
 from stretto.agent.gang.lead import Gang
 from stretto.agent.limits import REST, Limits, timed
+from stretto.agent.preparation import Preparation
 from stretto.agent.processes import Process
 from stretto.agent.retry import persist
 from stretto.agent.saver import QUIET, Saver
 from stretto.agent.shm import Tenancy
 from stretto.agent.summaries import SummaryError
-from stretto.agent.workspace import Workspace
-from stretto.dispatch.protocol import Ended, Failure, Outcome, Save, Start
+from stretto.dispatch.protocol import Ended, Outcome, Save, Start
 from stretto.store.interface import BadNameError, Origin, StoreError
 
 _OUT_OF_RESOURCES: Final = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
@@ -40,8 +39,9 @@ log = logging.getLogger(__name__)
 
 class Attempt:
     def __init__(
-        self, context: Context, order: Start, slot: int, workspace: Workspace, capture: Capture
+        self, context: Context, preparation: Preparation, slot: int, capture: Capture
     ) -> None:
+        order, workspace = preparation.order, preparation.workspace
         self.identity = identity = order.attempt
         self.workspace = workspace
         self.capture = capture
@@ -53,8 +53,7 @@ class Attempt:
         self._order = order
         self._work = launch.tuned(context.work, order)
         self._slot = slot
-        parameters = order.parameters | order.options
-        self._filling = Filling(identity.member, parameters, context.work.cycle)
+        self._preparation, self._filling = preparation, preparation.filling
         self._gang, terms = None, order.terms
         if order.mates:
             self._gang = Gang(context, self._work, order, workspace, self._signal)
@@ -69,7 +68,7 @@ class Attempt:
         self._tenancy: Tenancy | None = None
         self._process: Process | None = None
         self._stopped_as: Outcome | None = None
-        self._stopped = threading.Event()
+        self._stopped = preparation.stopped
         self._interval = order.checkpoint_interval
         self._saver: Saver | None = None
         if context.checkpoints and not identity.benchmark:
@@ -124,7 +123,8 @@ class Attempt:
         elif process:
             process.stop(notice)
 
-    async def run(self) -> Ended:
+    async def run(self, pass_slot_on: Callable[[], bool] = lambda: False) -> Ended:
+        """`pass_slot_on` is called when only storing is left, and says whether it has done so."""
         context, identity, error = self._context, self.identity, None
         try:
             commands = launch.commands(self._work, identity, self._filling)
@@ -138,7 +138,10 @@ class Attempt:
                 self._slot,
             )
             patterns = [self._filling.pattern(each, "outputs") for each in context.work.outputs]
-            tenancy = await context.off_loop(self._prepare)
+            # For the shortest members, a hand-over to a thread and back costs more than they do.
+            plain = self._order.ahead and context.store is None
+            at_once = plain and self._preparation.is_trivial
+            tenancy = self._prepare() if at_once else await context.off_loop(self._prepare)
             self._fetching = round(self.elapsed, 4)
             with self._saving():
                 for command in commands.in_order():
@@ -149,7 +152,15 @@ class Attempt:
         except Exception as raised:
             error, patterns = raised, []
         try:
-            return await context.off_loop(lambda: self._conclude(error, patterns))
+            if error is None and plain and not patterns and self._preparation.is_reusable():
+                return self._conclude(None, [], reusable=True)
+            held = self.elapsed
+            # With a limit on disk, the pod has room for only so many working directories.
+            passed_on = error is None and not self._order.terms.disk and pass_slot_on()
+            ended = await context.off_loop(lambda: self._conclude(error, patterns))
+            if passed_on:
+                ended = replace(ended, seconds=held, storing=0.0, ago=self.elapsed - held)
+            return ended
         finally:
             self.capture.finish()
 
@@ -191,9 +202,7 @@ class Attempt:
         # Better to learn of an unusable store before the member has run for an hour.
         if store := self._context.store:
             self._persist(store.open, self._context.work.store_patience)
-        self.workspace.create()
-        directory = self.workspace.directory
-        self._as_given = self._context.inputs.place(directory, self._filling, self._stopped)
+        self._as_given = self._preparation.finish()
         if self._saver and self.identity.attempt:
             self._restore(self._saver)
         self._tenancy = self._context.shared_memory.begin()
@@ -227,11 +236,12 @@ class Attempt:
                 self._tending = asyncio.create_task(tend(self._saver))
 
         # A member that ends sooner costs no look.
-        timer = asyncio.get_running_loop().call_later(_SAVER_PAUSE, begin)
+        timer = self._saver and asyncio.get_running_loop().call_later(_SAVER_PAUSE, begin)
         try:
             yield
         finally:
-            timer.cancel()
+            if timer:
+                timer.cancel()
             if self._tending:
                 self._tending.cancel()
 
@@ -277,7 +287,9 @@ class Attempt:
             cause = str(error.strerror).lower()
             raise launch.cannot_start(command.line[0], cause, command.name) from None
 
-    def _conclude(self, error: Exception | None, patterns: list[str]) -> Ended:
+    def _conclude(
+        self, error: Exception | None, patterns: list[str], *, reusable: bool = False
+    ) -> Ended:
         ran_until = self.elapsed
         if self._tenancy:
             self._context.shared_memory.end(self._tenancy)
@@ -292,7 +304,10 @@ class Attempt:
                 self.files = self._kept()
             self._keep_record(ended, self.files if ended.failure else {})
         finally:
-            self.workspace.remove()
+            if reusable or (error is None and self._preparation.is_reusable()):
+                self._context.spares.put(self.workspace)
+            else:
+                self.workspace.remove()
         storing = round(self.elapsed - ran_until, 4)
         return replace(ended, seconds=self.elapsed, fetching=self._fetching, storing=storing)
 
@@ -346,7 +361,7 @@ class Attempt:
         elif isinstance(error, LostError):
             outcome = "lost"
         elif error:
-            outcome, failure = "failed", self._failure(error)
+            outcome, failure = "failed", explain(error, self.workspace)
             failure = replace(failure, message=redaction.text(failure.message))
         try:
             if written := self.workspace.summary():
@@ -361,22 +376,6 @@ class Attempt:
             cpu_seconds=cpu and round(cpu, 6),
             peak_memory=peak,
         )
-
-    def _failure(self, error: Exception) -> Failure:
-        if isinstance(error, BadNameError):
-            return AttemptError("BadInput", f"an output cannot be kept: {error}").failure
-        if isinstance(error, StoreError):
-            return AttemptError("StoreError", f"the store cannot be written: {error}").failure
-        if not isinstance(error, AttemptError):
-            if not isinstance(error, OSError):
-                log.error("The agent hit a bug", exc_info=error)
-            message = f"the worker could not run the member: {error}"
-            return AttemptError("WorkerError", message).failure
-        failure = error.failure
-        if failure.reason in ("ExitCode", "MissingOutput") and self.workspace.disk_is_full():
-            message = f"the worker's disk is full, so set or raise template.disk; {failure.message}"
-            return AttemptError("OutOfDisk", message, failure.exit_code).failure
-        return failure
 
     def _keep_record(self, ended: Ended, kept: dict[str, Path]) -> None:
         if (store := self._context.store) is None:

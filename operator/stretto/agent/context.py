@@ -5,12 +5,14 @@ import copy
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Self, TypeVar
 
 from stretto.agent import oom, shm
 from stretto.agent.inputs import Inputs
 from stretto.agent.processes import Processes
 from stretto.agent.redaction import Redaction
+from stretto.agent.workspace import Workspace
 from stretto.dispatch.protocol import Work
 from stretto.store.checkpoints import Checkpoints
 from stretto.store.interface import Store
@@ -46,7 +48,9 @@ class Context:
         self.processes = Processes()
         self.oom_kills = oom.OomKills(oom.find_counter())
         self.shared_memory = shm.SharedMemory(shm.DIRECTORY, private=shm.is_private(work_dir))
-        self._threads = _threads_for(work)
+        self.spares: SimpleQueue[Workspace] = SimpleQueue()
+        """Those that short members have left as they found them."""
+        self.threads = _threads_for(work)
 
     def turned_to(
         self, work: Work, inputs: Inputs, store: Store | None, checkpoints: Checkpoints | None
@@ -56,15 +60,15 @@ class Context:
         other.work, other.inputs, other.store = work, inputs, store
         other.checkpoints, other.saving = checkpoints, set()
         if work.slots != self.work.slots:
-            other._threads = _threads_for(work)
+            other.threads = _threads_for(work)
         return other
 
     def off_loop(self, action: Callable[[], T]) -> asyncio.Future[T]:
-        """All file work goes through here, so that a slow disk does not stop heartbeats."""
-        return asyncio.get_running_loop().run_in_executor(self._threads, action)
+        """Files are read and written through here, so that a slow disk stops no heartbeat."""
+        return asyncio.get_running_loop().run_in_executor(self.threads, action)
 
 
 def _threads_for(work: Work) -> ThreadPoolExecutor:
-    # For each slot its own work, two kinds of measuring and two of saving, then publishing and
-    # progress: none ever queues. A thread is made only when it is needed.
-    return ThreadPoolExecutor(5 * work.slots + 2)
+    # For each slot its own work, the last attempt's and the next one's, two kinds of measuring and
+    # two of saving, then publishing and progress: none ever queues. A thread is made when needed.
+    return ThreadPoolExecutor(7 * work.slots + 2)

@@ -88,6 +88,8 @@ class Processes:
         self._unfinished: list[Process] = []
         """Those that run, or whose orphans are still being killed."""
         self._suspects: dict[int, list[Process]] = {}
+        self.has_orphans = False
+        """Whether any was alive when the last command had ended."""
         asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap)
 
     def start(
@@ -155,8 +157,9 @@ class Processes:
 
     def _kill_strays(self, ended: Process) -> bool:
         """Kill the orphans of finished attempts. Their own children are orphans next time round."""
-        found = False
-        for pid in procfs.own_children() - self._leaders.keys():
+        found, orphans = False, procfs.own_children() - self._leaders.keys()
+        self.has_orphans = bool(orphans)
+        for pid in orphans:
             suspects = self._suspects_of(pid, final=True)
             if all(suspect.status.done() for suspect in suspects):
                 for suspect in suspects:

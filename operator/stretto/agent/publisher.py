@@ -7,9 +7,10 @@ from typing import Final
 
 from stretto.agent.context import Context
 from stretto.agent.retry import persist
-from stretto.dispatch.protocol import Published
+from stretto.dispatch.protocol import AttemptId, Published
 from stretto.store.interface import Origin, Store, StoreError
 
+_PER_ANSWER: Final = 1000
 _GONE: Final = "the outputs that attempt {0.attempt} staged on {0.worker} are not in the store"
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,9 @@ log = logging.getLogger(__name__)
 class Publisher:
     def __init__(self, context: Context, answer: Callable[[Published], None]) -> None:
         self._context = context
-        self._answer = answer
+        self._send = answer
+        self.together = False
+        """Whether the operator takes one answer for many."""
         self._to_publish: list[Origin] = []
         self._to_discard: list[Origin] = []
         self._task: asyncio.Task[None] | None = None
@@ -29,8 +32,7 @@ class Publisher:
 
     def publish(self, origins: Iterable[Origin]) -> None:
         if self._context.store is None:
-            for origin in origins:
-                self._answer(Published(origin.member, attempt=origin.attempt))
+            self._confirm(list(origins))
         else:
             self._to_publish += origins
             self._wake()
@@ -43,6 +45,13 @@ class Publisher:
     async def finish(self) -> None:
         while self._task and self.busy:
             await asyncio.wait([self._task])
+
+    def _confirm(self, published: list[Origin]) -> None:
+        size = _PER_ANSWER if self.together else 1
+        for start in range(0, len(published), size):
+            first, *rest = published[start : start + size]
+            also = tuple(AttemptId(each.member, each.attempt) for each in rest)
+            self._send(Published(first.member, attempt=first.attempt, also=also))
 
     def _wake(self) -> None:
         if self._context.store is not None and not self.busy:
@@ -65,10 +74,14 @@ class Publisher:
             return answers
 
         if winners:
-            for answer in await self._context.off_loop(publish):
-                if answer.result != "published":
+            published = []
+            for origin, answer in zip(winners, await self._context.off_loop(publish), strict=True):
+                if answer.result == "published":
+                    published.append(origin)
+                else:
                     log.info("Could not publish member %d: %s", answer.member, answer.message)
-                self._answer(answer)
+                    self._send(answer)
+            self._confirm(published)
         if losers:
             await self._context.off_loop(lambda: _discard(store, losers))
 

@@ -1,17 +1,17 @@
-"""The attempts on a worker: waiting, running, and ended but not yet in the ledger."""
+"""A worker's slots: gives each to the next attempt that waits, and tells how those are doing."""
 
 import asyncio
-import dataclasses
 import logging
-import time
 from collections.abc import Callable
+from typing import Final
 
 from stretto.agent import devices
 from stretto.agent.attempt import Attempt
 from stretto.agent.capture import Capture
 from stretto.agent.context import Context
+from stretto.agent.endings import Endings
 from stretto.agent.failure import AttemptError
-from stretto.agent.workspace import Workspace
+from stretto.agent.waiting import Waiting
 from stretto.dispatch.protocol import (
     AttemptId,
     Ended,
@@ -25,6 +25,9 @@ from stretto.dispatch.protocol import (
     Start,
 )
 
+# With this many waiting for each slot, the operator can hear of an end a moment later.
+_PLENTY: Final = 8
+
 log = logging.getLogger(__name__)
 
 
@@ -32,11 +35,14 @@ class Slots:
     def __init__(self, context: Context, report: Callable[[Report], None]) -> None:
         self._context = context
         self._report = report
-        self._waiting: dict[AttemptId, Start] = {}
-        self._free = list(range(devices.slots(context.work)))
+        self._waiting = Waiting(context)
+        self._count = devices.slots(context.work)
+        self._free = list(range(self._count))
+        self._held: dict[AttemptId, int] = {}
+        """The other attempts that run are only storing their outputs."""
         self._running: dict[AttemptId, Attempt] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._ended: dict[AttemptId, tuple[Ended, float]] = {}
+        self._ended = Endings(report)
         self._progress: dict[AttemptId, float] = {}
         self._saves: dict[AttemptId, Save] = {}
         self._store_trouble: str | None = None
@@ -60,19 +66,27 @@ class Slots:
     def start(self, order: Start) -> None:
         identity = order.attempt
         if identity not in self._running and identity not in self._ended:
-            self._waiting[identity] = order
+            self._waiting.add(order)
             self._fill()
+
+    def recall(self, identity: AttemptId) -> None:
+        if (order := self._waiting.get(identity)) and order.ahead:
+            self._waiting.drop(identity)
+            self._ended.flush()
+            self._report(Progress((), returned=(identity,)))
 
     def stop(
         self, identity: AttemptId, outcome: Outcome, notice: float, *, overtaken: bool = False
     ) -> None:
-        if identity in self._waiting:
-            del self._waiting[identity]
-            self._end(Ended(identity, outcome, 0.0))
+        if self._waiting.get(identity):
+            self._waiting.drop(identity)
+            self._ended.add(Ended(identity, outcome, 0.0))
         elif attempt := self._running.get(identity):
             attempt.stop(outcome, notice, overtaken=overtaken)
 
     def stop_all(self, outcome: Outcome, notice: float) -> None:
+        self._waiting.drop_those_ahead()
+        self._ended.flush()
         for identity in [*self._waiting, *self._running]:
             self.stop(identity, outcome, notice)
 
@@ -89,29 +103,31 @@ class Slots:
         for identity, attempt in self._running.items():
             attempt.stop("lost", notice=0)
             saved = attempt.save.at if attempt.save else None
-            self._end(Ended(identity, "lost", attempt.elapsed, saved=saved))
+            self._ended.add(Ended(identity, "lost", attempt.elapsed, saved=saved))
         for task in self._tasks:
             task.cancel()
 
     def forget(self, identity: AttemptId) -> Ended | None:
-        return self._ended.pop(identity)[0] if identity in self._ended else None
+        return self._ended.forget(identity)
 
     def inventory(self) -> Inventory:
         # Whoever asks is a new listener, who has heard no progress yet.
         self._progress.clear()
         self._saves.clear()
         self._store_trouble = None
-        now = time.monotonic()
+        self._waiting.drop_those_ahead()
         return Inventory(
             (
                 *(Running(identity, each.elapsed) for identity, each in self._running.items()),
                 *(Running(identity, 0.0) for identity in self._waiting),
             ),
-            tuple(dataclasses.replace(ended, ago=now - at) for ended, at in self._ended.values()),
+            self._ended.all(),
             store_path=self._context.work.store_path,
+            queues=True,
         )
 
     async def report_progress(self) -> None:
+        self._ended.log_the_rest()
         attempts = list(self._running.values())
         if not attempts:
             return
@@ -139,38 +155,44 @@ class Slots:
             self._report(Progress(readings, tuple(saves.values()), store_trouble=news))
 
     def _fill(self) -> None:
-        while self._waiting and self._free:
-            identity, slot = next(iter(self._waiting)), self._free.pop(0)
-            order = self._waiting.pop(identity)
-            log.info("Started %s", identity)
-            workspace = Workspace(self._context.work_dir, identity)
-            capture = Capture(self._context.redaction)
-            attempt = Attempt(self._context, order, slot, workspace, capture)
-            self._running[identity] = attempt
-            task = asyncio.create_task(self._run(attempt, slot))
+        while self._free and self._waiting:
+            capture, slot = Capture(self._context.redaction), self._free.pop(0)
+            attempt = Attempt(self._context, self._waiting.take(), slot, capture)
+            if self._ended.may_log():
+                log.info("Started %s", attempt.identity)
+            self._running[attempt.identity], self._held[attempt.identity] = attempt, slot
+            task = asyncio.create_task(self._run(attempt))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
+        self._waiting.fetch_inputs()
 
-    async def _run(self, attempt: Attempt, slot: int) -> None:
+    def _pass_on(self, identity: AttemptId) -> bool:
+        """To one that was sent ahead. A store that is away holds up one attempt for each slot."""
+        following = self._waiting.get(next(iter(self._waiting), identity))
+        if not (following and following.ahead) or self._storing >= self._count:
+            return False
+        self._free.append(self._held.pop(identity))
+        self._fill()
+        return True
+
+    @property
+    def _storing(self) -> int:
+        return len(self._running) - len(self._held)
+
+    async def _run(self, attempt: Attempt) -> None:
+        identity = attempt.identity
         try:
-            ended = await attempt.run()
+            ended = await attempt.run(lambda: self._pass_on(identity))
         except Exception as error:
             # It costs a retry: what a member left may well do the same on every worker.
-            log.info("Could not conclude %s: %r", attempt.identity, error)
+            log.info("Could not conclude %s: %r", identity, error)
             message = f"what it left cannot be collected: {error!r}"
             failure = AttemptError("MissingOutput", self._context.redaction.text(message)).failure
-            ended = Ended(attempt.identity, "failed", attempt.elapsed, failure)
-        del self._running[attempt.identity]
-        self._free.append(slot)
-        self._progress.pop(attempt.identity, None)
-        self._saves.pop(attempt.identity, None)
-        self._end(ended)
+            ended = Ended(identity, "failed", attempt.elapsed, failure)
+        del self._running[identity]
+        if identity in self._held:
+            self._free.append(self._held.pop(identity))
+        self._progress.pop(identity, None)
+        self._saves.pop(identity, None)
+        self._ended.add(ended, can_wait=len(self._waiting) >= _PLENTY * self._count)
         self._fill()
-
-    def _end(self, ended: Ended) -> None:
-        self._ended[ended.attempt] = ended, time.monotonic()
-        self._report(ended)
-        notes = [f"{ended.failure.reason}: {ended.failure.message}"] if ended.failure else []
-        notes += [ended.summary_error] if ended.summary_error else []
-        detail = "".join(f"; {' '.join(note.split())}" for note in notes)
-        log.info("Ended %s: %s after %.2f s%s", ended.attempt, ended.outcome, ended.seconds, detail)

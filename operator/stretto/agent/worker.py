@@ -166,6 +166,8 @@ class Worker:
                 if not self._exit_code.done():
                     self._door.end("the worker has an attempt of its own")
                     self._slots.start(order)
+            case Cancel(attempt, recall=True):
+                self._slots.recall(attempt)
             case Cancel(attempt, within, overtaken):
                 notice = CANCEL_NOTICE if within is None else within / 2
                 self._slots.stop(
@@ -173,7 +175,8 @@ class Worker:
                 )
             case Grant(seconds):
                 self._set_grant(seconds, "the grant has ended")
-            case Publish(winners):
+            case Publish(winners, together):
+                self._publisher.together = together
                 for winner in winners:
                     if winner.worker == self._name:
                         self._slots.forget(AttemptId(winner.member, winner.attempt))

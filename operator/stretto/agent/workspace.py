@@ -23,11 +23,34 @@ class Workspace:
         self.snapshot = self.root / "snapshot"
         self.progress_file = self.root / "progress"
         self.summary_file = self.root / "summary.json"
+        self._modes: list[int] = []
 
-    def create(self) -> None:
+    def create(self, spare: "Workspace | None" = None) -> None:
+        """Renaming a spare takes a fraction of the time of making and removing directories."""
+        if spare:
+            spare.root.rename(self.root)
+            self._modes = spare._modes
+            return
         self.root.mkdir(parents=True)
         self.directory.mkdir(exist_ok=True)
         self.checkpoint.mkdir()
+        self._modes = self._modes_now()
+
+    def is_as_new(self) -> bool:
+        try:
+            if self._modes_now() != self._modes:
+                return False
+            # Path.iterdir would take several times as long.
+            return sum(len(os.listdir(each)) for each in self._directories) == 2  # noqa: PTH208
+        except OSError:
+            return False
+
+    @property
+    def _directories(self) -> tuple[Path, ...]:
+        return self.checkpoint, self.directory, self.root
+
+    def _modes_now(self) -> list[int]:
+        return [os.lstat(each).st_mode for each in self._directories]
 
     def empty_checkpoint(self) -> None:
         shutil.rmtree(self.checkpoint)
@@ -36,7 +59,7 @@ class Workspace:
     def remove(self) -> None:
         # Most members leave little, and this is much cheaper than a walk.
         with contextlib.suppress(OSError):
-            for directory in (self.checkpoint, self.directory, self.root):
+            for directory in self._directories:
                 directory.rmdir()
             return
         with contextlib.suppress(RecursionError):

@@ -212,6 +212,9 @@ class Start:
     """At which they reach this one."""
     issued: float = 0.0
     """By the operator's clock. It only tells a mate which of two leads is the newer."""
+    ahead: bool = False
+    """No slot is free yet. If it has not begun by the next inventory, or when the agent leaves, it
+    is dropped without a word."""
 
     def __post_init__(self) -> None:
         _require(self.checkpoint_interval > 0, "an interval must be positive")
@@ -228,6 +231,8 @@ class Cancel:
     """The time that there is to stop the member and save its checkpoint."""
     overtaken: bool = False
     """Another attempt has won, so nothing of this one is worth a moment."""
+    recall: bool = False
+    """Only if it was sent ahead and has not begun. Then the answer is `Progress.returned`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -254,6 +259,8 @@ class Publish:
     """Each winner is answered by a `Published`, and needs no `Acknowledge`."""
 
     winners: tuple[Winner, ...]
+    together: bool = False
+    """One answer may stand for many, by `Published.also`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,7 +304,7 @@ class Ended:
     attempt: AttemptId
     outcome: Outcome
     seconds: float
-    """How long it held its slot, staging included."""
+    """How long it held its slot: staging included, unless the next attempt ran meanwhile."""
     failure: Failure | None = None
     summary: str | None = None
     """The text of a JSON object."""
@@ -345,6 +352,8 @@ class Inventory:
     """Of the work that it is about, which the worker may have been taken off since its welcome."""
     leaving: bool = False
     door: Door | None = None
+    queues: bool = False
+    """It knows `Start.ahead` and `Cancel.recall`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -381,6 +390,7 @@ class Progress:
     """The worker is on its way out with these attempts, and will start no others."""
     store_trouble: str | None = None
     """Why an attempt is waiting for the store."""
+    returned: tuple[AttemptId, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -392,6 +402,8 @@ class Published:
     message: str = ""
     # An order that was repeated may be answered when the member has another winner.
     attempt: int | None = field(default=None, compare=False)
+    also: tuple[AttemptId, ...] = ()
+    """Others with the same result."""
 
 
 Order = Start | Cancel | Grant | Publish | Acknowledge | Release | Assign

@@ -278,9 +278,9 @@ async def _fetched(connection: Connection, fetch: Fetch) -> bytes | Unreadable:
 
 def _parts(order: Order) -> Iterator[Order]:
     match order:
-        case Publish(winners):
+        case Publish(winners, together):
             for first in range(0, len(winners), ITEMS_PER_FRAME):
-                yield Publish(winners[first : first + ITEMS_PER_FRAME])
+                yield Publish(winners[first : first + ITEMS_PER_FRAME], together)
         case Acknowledge(attempts):
             for first in range(0, len(attempts), ITEMS_PER_FRAME):
                 yield Acknowledge(attempts[first : first + ITEMS_PER_FRAME])

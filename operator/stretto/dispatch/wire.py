@@ -49,7 +49,20 @@ def decode_as(kinds: Mapping[str, Any], body: bytes | bytearray) -> object:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    """Those that are empty, and are so by default, are left out."""
+    return {
+        name: held
+        for name, default in _defaults(type(value))  # type: ignore[arg-type]
+        if (held := getattr(value, name)) or held != default
+    }
+
+
+@cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [
+        (each.name, {} if each.default_factory is dict else each.default)
+        for each in dataclasses.fields(kind)
+    ]
 
 
 _ENCODER: Final = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_fields)
@@ -85,11 +98,11 @@ def _one_of(value: Any, choices: tuple[str, ...]) -> Any:
 def _parser(kind: Any) -> _Parser:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = [(name, _parser(hint)) for name, hint in typing.get_type_hints(kind).items()]
+        known = {name: _parser(hint) for name, hint in typing.get_type_hints(kind).items()}
 
         def build(value: Any) -> Any:
-            _expect(value, dict)
-            return kind(**{name: parse(value[name]) for name, parse in fields if name in value})
+            given = _expect(value, dict).items()
+            return kind(**{name: known[name](each) for name, each in given if name in known})
 
         return build
     if origin is types.UnionType:
