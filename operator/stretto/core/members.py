@@ -48,6 +48,8 @@ class Members:
         """Under `members.min`: how many of the `lots` are not skipped, once that is decided."""
         self.lots: Ints | None = None
         self._least = 0
+        self.reserved: set[int] = set()
+        """They count as waiting, but in a worker's queue and not in this one."""
         self._head = 0  # nothing before this place in the queue is waiting
         self.reorder(Order.by_weight(self.weights))
 
@@ -69,10 +71,22 @@ class Members:
             was = self._states[member] == State.SUCCEEDED
             self.required_left += was - (state is State.SUCCEEDED)
         self._states[member] = state
+        self._requeue(member)
+
+    def reserve(self, member: int) -> None:
+        self.reserved.add(member)
+        self._requeue(member)
+
+    def unreserve(self, member: int) -> None:
+        self.reserved.discard(member)
+        self._requeue(member)
+
+    def _requeue(self, member: int) -> None:
         place = int(self._places[member])
-        self._queue[place] = state is State.WAITING
-        if state is State.WAITING:
-            self._head = min(self._head, place)
+        queued = self._states[member] == State.WAITING and member not in self.reserved
+        self._queue[place] = queued
+        if queued and place < self._head:
+            self._head = place
 
     def leave_out(self, members: Iterable[int]) -> None:
         for member in members:
@@ -130,6 +144,8 @@ class Members:
         states = np.frombuffer(self._states, dtype=np.uint8)
         self._queue = bytearray((states[order.members] == State.WAITING).tobytes())
         self._head = 0
+        for member in self.reserved:
+            self._requeue(member)
 
     def first_waiting(self) -> int | None:
         place = self._queue.find(1, self._head)
