@@ -4,7 +4,7 @@ BIN := .venv/bin
 MORE := tests/cluster/monitoring tests/cluster/workflows
 PURE := tests/unit/core tests/unit/simulator
 
-.PHONY: install demo test test-long test-unit test-cluster lint generate bench-dispatch
+.PHONY: install demo test test-long test-unit test-cluster lint generate bench
 .PHONY: test-alone test-pure test-unit-and-more test-rest
 
 install: .venv/installed
@@ -57,8 +57,9 @@ generate: install
 	$(BIN)/python -m stretto.api.generate
 	$(BIN)/python -m monitoring.generate
 
-bench-dispatch: install
-	$(BIN)/python benchmarks/dispatch.py
+# ARGS may name cases, and give --rounds.
+bench: install
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 .PHONY: record-release test-skew
 

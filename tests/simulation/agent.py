@@ -59,7 +59,9 @@ class Agent:
         match order:
             case instructions.StartAttempt():
                 if not self.leaving:
-                    slots.start(order.attempt, detail)
+                    slots.start(order.attempt, detail, ahead=order.ahead)
+            case instructions.RecallAttempt():
+                slots.recall(order.attempt)
             case instructions.Publish():
                 if order.author == name:
                     slots.forget(order.attempt)

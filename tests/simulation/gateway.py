@@ -47,7 +47,8 @@ class Gateway:
             self.world.note("worker came back with results")
         self.heard.add(link.agent.pod)
         ended = tuple(events.AttemptEnded(now, self.world.uid, name, *each) for each in ended)
-        self.run.tell(events.WorkerConnected, name, running, ended, leaving)
+        queues = self.world.scenario.queues
+        self.run.tell(events.WorkerConnected, name, running, ended, leaving, queues)
 
     def on_report(self, link, kind, fields):
         name = link.agent.pod.name

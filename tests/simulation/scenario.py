@@ -59,6 +59,8 @@ FAULTS = {
 # Each with its share of the schedules, which it makes several times as slow.
 TRAITS = {"large": 0.06, "workflow": 0.03, "real-plans": 0.003, "wild-prices": 0.02}
 TRAITS |= {"tuned": 0.04, "spanning": 0.04, "skipping": 0.03}
+# Enough members for some to be sent ahead. It has dice of its own, so a seed's other draws stand.
+TRAITS |= {"queues": 0.04}
 _FEW_WORKERS = (0, 1), (0, 1), (0, 1), (1, 1), (1, 1), (0, 2)
 _STORE = {"store": {"volume": {"claimName": "results"}}, "outputs": ["out"]}
 
@@ -70,7 +72,9 @@ class Scenario:
         """It has the `TRAITS` that `only` names, whatever its seed says."""
         self.draw = draw = random.Random(seed)
         choose, chance = draw.choice, draw.random
-        traits = {trait: chance() < share or trait in only for trait, share in TRAITS.items()}
+        dice = dict.fromkeys(TRAITS, chance) | {"queues": random.Random(f"queues {seed}").random}
+        traits = {trait: dice[trait]() < share or trait in only for trait, share in TRAITS.items()}
+        self.queues = traits["queues"]
         large, self.real_plans = traits["large"], traits["real-plans"]
         self.wild_prices = traits["wild-prices"]
         share = choose([0.1, 0.2, 0.3, 0.5])
@@ -95,6 +99,9 @@ class Scenario:
             self.resource = flows.workflow(*self.steps, **terms)
             return
         members = {"count": choose([3, 4, 4, 6, 6, 12] if large else [1, 1, 1, 2, 2, 3])}
+        if self.queues:
+            members["count"] += 6
+            self.calm *= 2
         if traits["skipping"]:
             members = {"count": members["count"] + 3, "min": 1}
         template = {"image": "model", "command": ["model"], "cores": 2 * cpu if spans else 1}

@@ -26,11 +26,23 @@ class Slots:
     def __init__(self, agent, path, count):
         self.agent, self.world, self.path, self._count = agent, agent.world, path, count
         self.waiting, self.running, self.ended = {}, {}, {}
+        self._ahead = set()
 
-    def start(self, attempt, unheard):
+    def start(self, attempt, unheard, *, ahead):
         if attempt not in self.running and attempt not in self.ended:
             self.waiting[attempt] = unheard
+            (self._ahead.add if ahead else self._ahead.discard)(attempt)
+            if ahead:
+                self.world.note("member sent ahead")
             self._fill()
+
+    def recall(self, attempt):
+        if attempt in self._ahead and self.waiting.pop(attempt, None) is not None:
+            self.world.note("member recalled")
+            self.agent.report(self, events.AttemptsReturned, (attempt,))
+
+    def _drop_those_ahead(self):
+        self.waiting = {key: each for key, each in self.waiting.items() if key not in self._ahead}
 
     def stop(self, attempt, outcome, notice):
         if self.waiting.pop(attempt, None) is not None:
@@ -41,6 +53,7 @@ class Slots:
             self.world.later(takes, self._exit, process, outcome, None, bool(notice))
 
     def stop_all(self, outcome, notice):
+        self._drop_those_ahead()
         for attempt in [*self.waiting, *self.running]:
             self.stop(attempt, outcome, notice)
 
@@ -50,6 +63,7 @@ class Slots:
         return outcome == "succeeded" and not attempt.benchmark
 
     def inventory(self):
+        self._drop_those_ahead()
         now = self.world.now
         running = [(key, now - each.began) for key, each in self.running.items()]
         ended = [(key, *told, now - at, *more) for key, (at, told, more) in self.ended.items()]

@@ -27,7 +27,7 @@ from stretto.agent.retry import persist
 from stretto.agent.saver import QUIET, Saver
 from stretto.agent.shm import Tenancy
 from stretto.agent.summaries import SummaryError
-from stretto.dispatch.protocol import Ended, Outcome, Save, Start
+from stretto.dispatch.protocol import Ended, Outcome, Save
 from stretto.store.interface import BadNameError, Origin, StoreError
 
 _OUT_OF_RESOURCES: Final = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)

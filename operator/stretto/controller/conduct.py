@@ -35,8 +35,8 @@ class Conduct:
 
     def turn(self, worker: Worker) -> None:
         """It has been given to a stage, or to another step."""
-        # An agent holds an attempt for each slot, and a few that it is told to cancel. An edit
-        # may have lowered its slots since those started, but never its cores.
+        # An agent holds an attempt or two for each slot, and a few that it is told to cancel. An
+        # edit may have lowered its slots since those started, but never its cores.
         self._most = 4 * max(worker.slots, int(worker.cpu) // worker.cores) + 16
         self._given_up = self._given_up_at = 0.0
 
@@ -47,14 +47,16 @@ class Conduct:
             replace(each, elapsed=min(each.elapsed, _age(worker, now))) for each in given.running
         )
         ended = (self._ended(stage, worker, each, now) for each in given.ended)
-        return Inventory(tuple(running), tuple(ended), leaving=given.leaving)
+        return Inventory(tuple(running), tuple(ended), leaving=given.leaving, queues=given.queues)
 
     def report(self, stage: Stage, worker: Worker, report: Report, now: float) -> Report:
         match report:
             case Ended():
                 return self._ended(stage, worker, report, now)
-            case Progress(readings, saves, leaving, trouble):
-                if max(len(readings), len(saves), len(leaving or ())) > self._most:
+            case Progress(readings, saves, leaving, trouble, returned):
+                for attempt in returned:
+                    self.started.pop(attempt, None)
+                if max(len(readings), len(saves), len(leaving or ()), len(returned)) > self._most:
                     self._bar("it tells of more attempts' progress than it has slots for")
                 plain = (replace(s, trouble=s.trouble and _plain(s.trouble)[:500]) for s in saves)
                 return replace(

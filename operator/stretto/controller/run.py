@@ -50,6 +50,7 @@ class Run:
         self._log = logging.LoggerAdapter(log, logs.about(resource))
         self._tasks = Tasks()
         self._planner_broken = False
+        self._winners: dict[str, list[protocol.Winner]] = {}
         self.ledger = ledgers.Writer(
             context.client, stage, version, self._driver.now, self._on_ledger_trouble
         )
@@ -93,6 +94,7 @@ class Run:
     def _carry_out(self, instruction: Instruction) -> None:
         if isinstance(instruction, translation.AboutWork):
             self._pass_on(instruction)
+            return
         match instruction:
             case RequestWorker(worker=worker, first_grant=first_grant):
                 self.fleet.request(worker, first_grant)
@@ -126,7 +128,7 @@ class Run:
                     now = self._driver.now()
                     order = replace(order, mates=mates, address=berth.address, issued=now)
             elif isinstance(order, protocol.Cancel) and order.attempt in berth.started:
-                berth.started[order.attempt] = True
+                berth.started[order.attempt] |= not order.recall
             self._send(instruction.worker, order)
 
     def _mate(self, worker: str) -> protocol.Mate:
@@ -144,7 +146,20 @@ class Run:
             self._send(name, protocol.Assign(translation.work_of(holder, holder.workers[name])))
 
     def _send(self, worker: str, order: protocol.Order) -> None:
-        self._context.server.send((self.stage.uid, worker), order)
+        """The winners that one write of the ledger lets go are ordered published together."""
+        if not isinstance(order, protocol.Publish):
+            self._send_winners(worker)
+            self._context.server.send((self.stage.uid, worker), order)
+        elif worker in self._winners:
+            self._winners[worker] += order.winners
+        else:
+            self._winners[worker] = list(order.winners)
+            asyncio.get_running_loop().call_soon(self._send_winners, worker)
+
+    def _send_winners(self, worker: str) -> None:
+        if winners := self._winners.pop(worker, None):
+            order = protocol.Publish(tuple(winners), together=True)
+            self._context.server.send((self.stage.uid, worker), order)
 
     async def _plan(self, stage: Stage, snapshot: Snapshot) -> None:
         await self._context.loaded.wait()

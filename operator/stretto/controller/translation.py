@@ -21,6 +21,7 @@ _LONGEST_SUMMARY = 2**17
 AboutWork = (
     instructions.StartAttempt
     | instructions.CancelAttempt
+    | instructions.RecallAttempt
     | instructions.Publish
     | instructions.Acknowledge
 )
@@ -106,6 +107,7 @@ def start(stage: Stage, instruction: instructions.StartAttempt) -> protocol.Star
         options=dict(choice.options) if choice else {},
         cores=choice.cores if choice else None,
         fraction=instruction.fraction,
+        ahead=instruction.ahead,
     )
 
 
@@ -115,6 +117,8 @@ def order(stage: Stage, instruction: AboutWork) -> protocol.Order:
             return start(stage, instruction)
         case instructions.CancelAttempt(attempt=attempt, within=within, overtaken=overtaken):
             return protocol.Cancel(protocol.AttemptId(*attempt), within, overtaken)
+        case instructions.RecallAttempt(attempt=attempt):
+            return protocol.Cancel(protocol.AttemptId(*attempt), recall=True)
         case instructions.Publish(attempt=attempt, author=author):
             winner = protocol.Winner(attempt.member, attempt.attempt, label_value(author))
             return protocol.Publish((winner,))
@@ -127,7 +131,8 @@ def connected(
 ) -> events.WorkerConnected:
     running = tuple((_attempt(each.attempt), each.elapsed) for each in inventory.running)
     ended = tuple(_ended(now, stage, worker, each) for each in inventory.ended)
-    return events.WorkerConnected(now, stage, worker, running, ended, inventory.leaving)
+    leaving, queues = inventory.leaving, inventory.queues
+    return events.WorkerConnected(now, stage, worker, running, ended, leaving, queues)
 
 
 def reported(
@@ -136,7 +141,7 @@ def reported(
     match report:
         case protocol.Ended():
             yield _ended(now, stage, worker, report)
-        case protocol.Progress(readings, saves, leaving, store_trouble):
+        case protocol.Progress(readings, saves, leaving, store_trouble, returned):
             for each in readings:
                 attempt = _attempt(each.attempt)
                 yield events.AttemptProgressed(now, stage, worker, attempt, each.progress)
@@ -145,10 +150,13 @@ def reported(
                 yield events.AttemptSaved(*about, save.at, save.took, save.trouble)
             if store_trouble is not None:
                 yield events.StoreAwaited(now, stage, worker, store_trouble)
+            if returned:
+                yield events.AttemptsReturned(now, stage, worker, tuple(map(_attempt, returned)))
             if leaving is not None:
                 yield events.WorkerLeaving(now, stage, worker, tuple(map(_attempt, leaving)))
-        case protocol.Published(member, result, message, number):
-            yield events.PublishEnded(now, stage, worker, member, result, message, number)
+        case protocol.Published(member, result, message, number, also):
+            others = tuple(map(_attempt, also))
+            yield events.PublishEnded(now, stage, worker, member, result, message, number, others)
 
 
 def _ended(now: float, stage: str, worker: str, ended: protocol.Ended) -> events.AttemptEnded:

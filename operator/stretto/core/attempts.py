@@ -28,10 +28,7 @@ _NO_FINDINGS = Findings()
 def start(
     stage: Stage, worker: Worker, member: int, now: float, seat: Seat, *, benchmark: bool
 ) -> Attempt:
-    counter = stage.benchmarks_started if benchmark else stage.members.attempts
-    key = AttemptId(member, counter[member], benchmark)
-    while key in worker.inventory:
-        key = key._replace(attempt=key.attempt + 1)
+    key = next_key(stage, worker, member, benchmark=benchmark)
     attempt = Attempt(now, 0.0 if benchmark else checkpoints.credit(stage, member, worker.pool))
     attempt.choice, attempt.fraction = seat.choice, seat.fraction
     if seat.choice and not benchmark:
@@ -44,6 +41,14 @@ def start(
     terms = checkpoints.interval(stage, worker.pool), attempt.choice, seat.fraction, attempt.mates
     stage.out.append(StartAttempt(stage.uid, worker.name, key, *terms))
     return attempt
+
+
+def next_key(stage: Stage, worker: Worker, member: int, *, benchmark: bool) -> AttemptId:
+    counter = stage.benchmarks_started if benchmark else stage.members.attempts
+    key = AttemptId(member, counter[member], benchmark)
+    while key in worker.inventory:
+        key = key._replace(attempt=key.attempt + 1)
+    return key
 
 
 def occupy(stage: Stage, worker: Worker, key: AttemptId, attempt: Attempt) -> None:
@@ -180,7 +185,7 @@ def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
     if (worker.name, attempt) in stage.stopping:
         stage.stopping.remove((worker.name, attempt))
         stage.wake_by(event.time)
-    if attempt in worker.running or _adopt(stage, worker, attempt, time - event.seconds):
+    if attempt in worker.running or adopt(stage, worker, attempt, time - event.seconds):
         failure = (event.failure or Failure("ExitCode")) if event.outcome == "failed" else None
         end(stage, worker, attempt, time, event.outcome, failure, event)
         use = stage.uses[worker.pool]
@@ -234,11 +239,15 @@ def catch_up(stage: Stage, worker: Worker, event: WorkerConnected) -> None:
         # Which other workers it has ranks on is not known.
         alone = gangs.widest(stage, worker.pool) == 1
         if attempt not in worker.running and not (
-            alone and _adopt(stage, worker, attempt, event.time - elapsed)
+            alone and adopt(stage, worker, attempt, event.time - elapsed)
         ):
-            overtaken = _has_winner(stage, attempt.member) and not attempt.benchmark
-            stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=overtaken))
-            await_stop(stage, worker, attempt)
+            disown(stage, worker, attempt)
+
+
+def disown(stage: Stage, worker: Worker, attempt: AttemptId) -> None:
+    overtaken = _has_winner(stage, attempt.member) and not attempt.benchmark
+    stage.out.append(CancelAttempt(stage.uid, worker.name, attempt, overtaken=overtaken))
+    await_stop(stage, worker, attempt)
 
 
 def _has_winner(stage: Stage, member: int) -> bool:
@@ -246,8 +255,8 @@ def _has_winner(stage: Stage, member: int) -> bool:
     return 0 <= member < stage.members.size and stage.members.state(member) in won
 
 
-def _adopt(stage: Stage, worker: Worker, attempt: AttemptId, since: float) -> bool:
-    """Take up an attempt that was started too shortly before a restart to be in the ledger."""
+def adopt(stage: Stage, worker: Worker, attempt: AttemptId, since: float) -> bool:
+    """Take up an attempt that was sent ahead, or too shortly before a restart for the ledger."""
     members, member = stage.members, attempt.member
     if attempt.benchmark or worker.released is not None or not 0 <= member < members.size:
         return False

@@ -32,6 +32,8 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
     if event.failure and worker.served is not None:
         stage.unblamed[worker.served] = event.failure
     present = worker.running.keys() | worker.interrupted.keys() | worker.overtaken
+    # It may have gone on to any of these, and not lived to say so.
+    present |= worker.ahead.keys()
     if failure is not None and len(present) == len(worker.running) == 1:
         # Only a member that had the worker to itself is surely to blame.
         attempts.end(stage, worker, next(iter(worker.running)), event.time, "failed", failure)
@@ -45,7 +47,7 @@ def on_worker_ended(stage: Stage, worker: Worker, event: WorkerEnded) -> None:
 
 def _crashed_again(stage: Stage, worker: Worker, event: WorkerEnded) -> Failure | None:
     members = [key.member for key in worker.running]
-    stage.crashes.update(members)
+    stage.crashes.update(members + [key.member for key in worker.ahead])
     times = max((stage.crashes[member] for member in members), default=0)
     if times <= _FREE_CRASHES:
         return None

@@ -10,7 +10,9 @@ from stretto.core import (
     gangs,
     grants,
     handover,
+    prefetch,
     publishing,
+    queues,
     retries,
     seating,
     stragglers,
@@ -34,6 +36,7 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
     if worker.leaving:
         return
     publishing.publish_orphans(stage, worker)
+    queues.advance(stage, worker, now)
     if worker.lead:
         return
     if worker.drain:
@@ -70,6 +73,9 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
             # The plan that is on its way decides whether this worker is worth its price.
             stage.idle[worker.name] = worker
             return
+        if now <= worker.lease.last_start and prefetch.recall_the_rest(stage):
+            stage.idle[worker.name] = worker
+            return
         if not (
             stragglers.double(stage, worker, seat, now, urgent=True)
             or _start_member(stage, worker, seat, now)
@@ -77,6 +83,8 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         ):
             break
     draining.consider(stage, worker, now)
+    if worker.drain or prefetch.is_low(worker):
+        look_ahead(stage, worker, now)
     if len(worker.running) < worker.slots:
         stage.idle[worker.name] = worker
     if worker.running or worker.publishing or (seat is None and _awaits_mates(stage, worker, now)):
@@ -87,6 +95,12 @@ def feed(stage: Stage, worker: Worker, now: float) -> None:
         # Or another would be asked for in its place, to no more purpose.
         for mate in (each for each in crew if each is not worker):
             mate.lease = Lease(-math.inf)
+
+
+def look_ahead(stage: Stage, worker: Worker, now: float) -> None:
+    if worker.queues and worker.usable and not worker.leaving:
+        stays = stage.active and not over_share(stage, worker)
+        prefetch.review(stage, worker, now, stays=stays, end=worker.lease.end - LEAVE_EARLY)
 
 
 def _awaits_mates(stage: Stage, worker: Worker, now: float) -> bool:

@@ -260,6 +260,15 @@ class WorkerConnected(WorkerEvent):
     running: tuple[tuple[AttemptId, float], ...] = ()
     ended: tuple["AttemptEnded", ...] = ()
     leaving: bool = False
+    # Whether it takes members ahead. Any that it had, it has dropped.
+    queues: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptsReturned(WorkerEvent):
+    """They were recalled before they began."""
+
+    attempts: tuple[AttemptId, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -352,3 +361,5 @@ class PublishEnded(WorkerEvent):
     message: str = ""
     # The winner's number. An agent of an earlier release does not give it.
     attempt: int | None = None
+    # Other winners, with the same result.
+    also: tuple[AttemptId, ...] = ()

@@ -46,6 +46,16 @@ class StartAttempt(Instruction):
     """For a trial: the share of the member that it runs."""
     mates: tuple[str, ...] = ()
     """The other workers on which its ranks run. They are connected, and run nothing else."""
+    ahead: bool = False
+    """It is to wait for a slot, behind those that were sent ahead before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecallAttempt(Instruction):
+    """If this one, which was sent ahead, has not begun, answer with `AttemptsReturned`."""
+
+    worker: str
+    attempt: AttemptId
 
 
 @dataclass(frozen=True, slots=True)

@@ -203,6 +203,7 @@ def inspect(stage: Stage, worker: Worker, now: float) -> None:
         # It may have ended long ago, or have results: nothing is decided until that is known.
         return
     draining.consider(stage, worker, now)
+    dispatching.look_ahead(stage, worker, now)
     if lead := stage.workers.get(worker.lead or ""):
         worker.lease = lead.lease
     if worker.released is not None:

@@ -7,6 +7,7 @@ from stretto.core.journal import Revocation
 from stretto.core.members import State
 from stretto.core.planning.plan import Note
 from stretto.core.stage import Stage
+from stretto.core.turnaround import measuring
 from stretto.core.worker import Worker
 
 # A worker has waited a minute for the store before it reports one.
@@ -38,34 +39,43 @@ def publish_orphans(stage: Stage, worker: Worker) -> None:
 
 
 def on_publish_ended(stage: Stage, worker: Worker, event: PublishEnded) -> None:
-    if event.member not in worker.publishing:
+    _settle(stage, worker, event.member, event.attempt, event)
+    for other in event.also:
+        _settle(stage, worker, other.member, other.attempt, event)
+
+
+def _settle(
+    stage: Stage, worker: Worker, member: int, number: int | None, event: PublishEnded
+) -> None:
+    measuring.on_published(stage, member, event.time)
+    if member not in worker.publishing:
         return
-    current = stage.unpublished.get(event.member)
-    if current and event.attempt not in (None, current.attempt.attempt):
+    current = stage.unpublished.get(member)
+    if current and number not in (None, current.attempt.attempt):
         # The order for an earlier winner was given twice, as after a reconnection.
         return
-    worker.publishing.remove(event.member)
-    stage.orphans.discard(event.member)
-    if event.member not in stage.unpublished:
+    worker.publishing.remove(member)
+    stage.orphans.discard(member)
+    if member not in stage.unpublished:
         return
-    stage.publish_errors[event.member] += 1
-    if event.result == "error" and stage.publish_errors[event.member] < _PUBLISH_ERRORS:
+    stage.publish_errors[member] += 1
+    if event.result == "error" and stage.publish_errors[member] < _PUBLISH_ERRORS:
         # The outputs are staged, and may even be published. Running it again would gain nothing.
-        message = f"Member {event.member} is finished, but cannot be published yet: {event.message}"
+        message = f"Member {member} is finished, but cannot be published yet: {event.message}"
         stage.warn_once(event.time, Note("StoreUnavailable", results.shortened(message)))
-        publish(stage, worker, event.member)
+        publish(stage, worker, member)
         return
-    del stage.publish_errors[event.member]
-    winner = stage.unpublished.pop(event.member)
+    del stage.publish_errors[member]
+    winner = stage.unpublished.pop(member)
     stage.revision += 1
     if event.result == "published":
-        stage.members.set(event.member, State.SUCCEEDED)
+        stage.members.set(member, State.SUCCEEDED)
         return
     # Even outputs that are merely gone cost a retry, or a store that keeps none would loop.
     message = event.message or "Its outputs were gone from the store before they were published."
     failure = Failure("StoreError", None, results.shortened(message))
-    final = results.is_final(stage, event.member, failure)
-    record = Revocation(event.member, winner.pool, failure, final)
+    final = results.is_final(stage, member, failure)
+    record = Revocation(member, winner.pool, failure, final)
     stage.record(record)
     results.count_revocation(stage, record)
 

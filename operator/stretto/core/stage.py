@@ -59,6 +59,7 @@ class Use:
     # Whether a node was left to it in vain, so that no more are until one of its pods starts.
     helped_in_vain: bool = False
     sampled: dict[int, Sampled] = field(default_factory=dict)
+    highest_lot: float = 0.0
 
 
 class Winner(NamedTuple):
@@ -176,6 +177,7 @@ class Stage:
         self.earlier: tuple[float, ...] = ()
         """In a workflow: how far members strayed from what was typical, in its earlier runs."""
         self.idle: dict[str, Worker] = {}  # those with a free slot
+        self.queuing: dict[str, Worker] = {}  # those with members ahead, which are not recalled
         self.awaited: set[str] = set()  # those yet to reconnect after a restart
         self.let_go: Counter[tuple[str, str]] = Counter()  # by pool and cause, not yet announced
         self.let_go_at = now

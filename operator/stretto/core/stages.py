@@ -15,6 +15,7 @@ from stretto.core import (
     events,
     provisioning,
     publishing,
+    queues,
     recovery,
     repricing,
     retries,
@@ -44,11 +45,6 @@ def _on_attempt_ended(stage: Stage, worker: Worker, event: events.AttemptEnded) 
         blame.judge_workers(stage, event.time)
 
 
-def _on_publish_ended(stage: Stage, worker: Worker, event: events.PublishEnded) -> None:
-    measuring.on_published(stage, event.member, event.time)
-    publishing.on_publish_ended(stage, worker, event)
-
-
 _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.WorkerCreated: workers.on_worker_created,
     events.WorkerAdmitted: workers.on_worker_admitted,
@@ -64,8 +60,9 @@ _WORKER_HANDLERS: dict[type, Callable[[Stage, Worker, Any], None]] = {
     events.AttemptProgressed: attempts.on_attempt_progressed,
     events.AttemptSaved: checkpoints.on_attempt_saved,
     events.AttemptEnded: _on_attempt_ended,
+    events.AttemptsReturned: queues.on_attempts_returned,
     events.StoreAwaited: publishing.on_store_awaited,
-    events.PublishEnded: _on_publish_ended,
+    events.PublishEnded: publishing.on_publish_ended,
 }
 
 

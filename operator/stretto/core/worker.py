@@ -89,6 +89,10 @@ class Worker:
     deleted: float | None = None
     # What it had, running or ended, when it last connected. It would ignore a start of these.
     inventory: frozenset[AttemptId] = frozenset()
+    # Whether its agent takes members ahead; those that it has, in order; and when it wants more.
+    queues: bool = False
+    ahead: dict[AttemptId, None] = field(default_factory=dict)
+    refill_at: int = 0
     publishing: set[int] = field(default_factory=set)
     node: str | None = None
     drain: Drain | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stretto.api import units
-from stretto.core import admission, attempts, draining, gangs, grants, publishing
+from stretto.core import admission, attempts, draining, gangs, grants, publishing, queues
 from stretto.core.billing import Meter, Tariff
 from stretto.core.events import (
     AttemptEnded,
@@ -112,6 +112,7 @@ def release(stage: Stage, worker: Worker, now: float, why: str | None = None) ->
 def _withdraw(stage: Stage, worker: Worker, now: float, outcome: Outcome) -> None:
     for attempt in list(worker.running):
         attempts.end(stage, worker, attempt, now, outcome)
+    queues.drop(stage, worker, now)
     gangs.desert(stage, worker, notice=False)
     publishing.orphan_publications(stage, worker)
     measuring.end_wait(stage, worker, now, served=False)
@@ -234,7 +235,8 @@ def on_worker_connected(stage: Stage, worker: Worker, event: WorkerConnected) ->
             # A worker under suspicion may have been waiting for this one.
             stage.wake_by(now)
     worker.connected, worker.assigned, worker.silent_since = True, True, None
-    worker.leaving = event.leaving
+    worker.leaving, worker.queues = event.leaving, event.queues
+    queues.drop(stage, worker, now)
     # What it was told before may not have arrived.
     worker.drain = worker.drain and worker.drain._replace(by=math.inf)
     stage.awaited.discard(worker.name)
@@ -263,13 +265,17 @@ def on_worker_assigned(stage: Stage, worker: Worker, event: WorkerAssigned) -> N
 
 def on_worker_leaving(stage: Stage, worker: Worker, event: WorkerLeaving) -> None:
     worker.leaving = True
+    queues.drop(stage, worker, event.time, begun=event.running)
     attempts.take_back(stage, worker, event.running, event.time)
     gangs.desert(stage, worker, notice=True)
 
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
+    queues.strike(stage, worker, event.attempt)
     attempts.on_attempt_ended(stage, worker, draining.judged(worker, _excused(event)))
-    _drop_if_broken(stage, worker, [event], event.time)
+    if event.failure:
+        _drop_if_broken(stage, worker, [event], event.time)
+    queues.advance(stage, worker, event.time - event.ago)
 
 
 def _workers_fault(event: AttemptEnded) -> Failure | None:

@@ -70,6 +70,9 @@ class Attempts:
         self._keep(run, event.at)
         return self._save_at(run, event.at + run.interval)
 
+    def count(self, key: Key) -> int:
+        return len(self._running[key])
+
     def forget(self, key: Key) -> None:
         self._running.pop(key, None)
 

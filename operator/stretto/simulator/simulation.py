@@ -23,7 +23,8 @@ from stretto.core.workflow.state import Workflow
 from stretto.simulator import candidates, steps
 from stretto.simulator.attempts import Attempts
 from stretto.simulator.invoice import invoiced
-from stretto.simulator.machines import Machines
+from stretto.simulator.machines import Key, Machines
+from stretto.simulator.queues import Queues
 from stretto.simulator.signals import POLL, Look, Prometheus
 from stretto.simulator.world import PoolTruth, WorldSpec
 
@@ -63,6 +64,7 @@ class Simulation:
         self._alive: dict[tuple[str, str], float] = {}
         """Each worker's own speed."""
         self._attempts = Attempts()
+        self._queues = Queues()
         self._ticks: dict[str, float] = {}
         self._last_activity = 0.0
         self._machines = Machines(truths)
@@ -113,6 +115,8 @@ class Simulation:
         self.now = event.time
         if isinstance(event, events.WorkerConnected):
             self._handle(events.WorkerPlaced(self.now, event.stage, event.worker, self.now))
+        elif isinstance(event, events.AttemptEnded):
+            self._start_queued((event.stage, event.worker))
         if isinstance(event, Look):
             self._look(event)
         else:
@@ -181,6 +185,7 @@ class Simulation:
             if isinstance(event, events.WorkerEnded):
                 del self._alive[event.stage, event.worker]
                 self._attempts.forget((event.stage, event.worker))
+                self._queues.forget((event.stage, event.worker))
             elif isinstance(event, events.AttemptEnded | events.AttemptSaved):
                 if (following := self._attempts.happen(event)) is None:
                     return False
@@ -203,6 +208,11 @@ class Simulation:
                 self._alive[uid, worker] = 1.0
                 self._machines.ask((uid, worker), pool)
                 self._start_machines(pool)
+            case instructions.StartAttempt(worker=worker, ahead=True):
+                self._queues.add((uid, worker), instruction)
+            case instructions.RecallAttempt(worker=worker, attempt=attempt):
+                if self._queues.recall((uid, worker), attempt):
+                    self.schedule(events.AttemptsReturned(now, uid, worker, (attempt,)))
             case instructions.StartAttempt():
                 self._start(self.reactor.stages[instruction.stage], instruction)
             case instructions.CancelAttempt(worker=worker, attempt=attempt, within=within):
@@ -211,6 +221,7 @@ class Simulation:
             case instructions.Publish(worker=worker, attempt=attempt):
                 self.schedule(events.PublishEnded(now, uid, worker, attempt.member))
             case instructions.ReleaseWorker(worker=worker):
+                self._queues.forget((uid, worker))
                 self.schedule(events.WorkerEnded(now, uid, worker, now))
 
     def _start_machines(self, pool: str) -> None:
@@ -224,9 +235,16 @@ class Simulation:
         self._requested[pool] += 1
         self._alive[uid, worker] = truth.speed_of(index)
         ready = truth.ready_at(index, self.now, declared)
-        self.schedule(events.WorkerConnected(ready, uid, worker))
+        self.schedule(events.WorkerConnected(ready, uid, worker, queues=True))
         if (lost := truth.lost_at(index, ready)) < math.inf:
             self.schedule(events.WorkerEnded(lost, uid, worker, lost, "its machine was taken away"))
+
+    def _start_queued(self, key: Key) -> None:
+        if order := self._queues.first(key):
+            stage = self.reactor.stages[order.stage]
+            if self._attempts.count(key) < stage.workers[order.worker].slots:
+                self._queues.recall(key, order.attempt)
+                self._start(stage, order)
 
     def _start(self, stage: Stage, order: instructions.StartAttempt) -> None:
         world, uid = self._worlds[stage.owner], stage.owner

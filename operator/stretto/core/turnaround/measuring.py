@@ -78,16 +78,16 @@ def on_success(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
     """Members are sampled by their index, since those that end last are the longest."""
     if event.staging is None or event.resumed or event.attempt.benchmark:
         return
-    member, sampled = event.attempt.member, stage.uses[worker.pool].sampled
-    lot = (member + 1) * _GOLDEN % 1
+    member, use = event.attempt.member, stage.uses[worker.pool]
+    lot, sampled = (member + 1) * _GOLDEN % 1, use.sampled
     if len(sampled) >= SAMPLED:
-        last = max(sampled, key=lambda each: sampled[each].lot)
-        if lot >= sampled[last].lot:
+        if lot >= use.highest_lot:
             return
-        del sampled[last]
+        del sampled[max(sampled, key=lambda each: sampled[each].lot)]
     fetching, storing = event.staging
     running = max(event.seconds - fetching - storing, 0) / float(stage.members.weights[member])
-    sampled[member] = Sampled(lot, fetching, running, storing, event.time)
+    sampled[member] = Sampled(lot, fetching, running, storing, event.time - event.ago)
+    use.highest_lot = max(each.lot for each in sampled.values())
 
 
 def on_published(stage: Stage, member: int, now: float) -> None:

@@ -1,0 +1,54 @@
+"""Members of `true` on 2 workers, beside xargs, HyperQueue and Dask.
+
+Each is timed with its workers up, until all is done. None keeps a file of what is printed. The
+cluster is up throughout, and idle while the others run.
+"""
+
+import subprocess
+import time
+from statistics import median
+
+from benchmarks import lab
+from benchmarks.speed import peers
+from benchmarks.speed.results import Panel, Result, Row
+from benchmarks.speed.stage_runs import add_pool, run_stage
+
+MEMBERS, WORKERS, BATCH = 20_000, 2, 100
+
+install = peers.install
+
+
+def _xargs() -> float:
+    began = time.perf_counter()
+    subprocess.run(["xargs", f"-P{WORKERS}", "-n1", "true"], input=b"x\n" * MEMBERS, check=True)
+    return time.perf_counter() - began
+
+
+def run(rounds: int) -> Result:
+    hq, dask = f"HyperQueue {peers.version('hyperqueue')}", f"Dask {peers.version('distributed')}"
+    batched = f"Dask, {BATCH} runs to a task"
+    with lab.fresh_cluster() as cluster:
+        add_pool(cluster, "onprem", WORKERS, cpu=1)
+        timers = {
+            "Stretto": lambda: run_stage(cluster, MEMBERS, ["true"]).working,
+            "xargs": _xargs,
+            hq: lambda: peers.seconds("hyperqueue", MEMBERS, WORKERS),
+            dask: lambda: peers.seconds("dask", MEMBERS, WORKERS, 1),
+            batched: lambda: peers.seconds("dask", MEMBERS, WORKERS, BATCH),
+        }
+        rates: dict[str, list[float]] = {name: [] for name in timers}
+        for _ in range(rounds):
+            for name, timer in timers.items():
+                rates[name].append(MEMBERS / timer())
+
+    def ratio(name: str) -> float:
+        return median(ours / its for ours, its in zip(rates["Stretto"], rates[name], strict=True))
+
+    def row(name: str, target: str = "", least: float | None = None) -> Row:
+        ours, its = f"{median(rates['Stretto']):,.0f} a second", f"{median(rates[name]):,.0f}"
+        case = f"{MEMBERS:,} members of `true`, {WORKERS} workers" if name == "xargs" else ""
+        met = None if least is None else ratio(name) >= least
+        return Row(case, f"{ours}: {ratio(name):.2f} ×", f"{name}: {its}", target, met)
+
+    rows = [row("xargs", "half", 0.5), row(hq, "ahead", 1), row(dask, "ahead", 1), row(batched)]
+    return Result(rows, [Panel(f"{MEMBERS:,} members of true", "a second; more is better", rates)])
