@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,12 @@ def ledger(cluster: Cluster, uid: str) -> Stored:
 
 def operator(cluster: Cluster) -> psutil.Process:
     return psutil.Process(json.loads(cluster.operator_record.read_text())["pid"])
+
+
+def in_turn(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """So that the machine's moods touch all alike."""
+    measured = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
+    return {name: [each[name] for each in measured] for name in timers}
 
 
 def cpu_seconds(process: psutil.Process) -> float:

@@ -27,7 +27,7 @@ def run(rounds: int) -> Result:
     members = WORKERS * SLOTS * EACH
     with lab.fresh_cluster() as cluster:
         add_pool(cluster, "onprem", WORKERS, cpu=SLOTS)
-        runs = [run_stage(cluster, members, ["sleep", "1"]) for _ in range(rounds)]
+        runs = [run_stage(cluster, {"count": members}, ["sleep", "1"]) for _ in range(rounds)]
     share = median(_share(each.trace) for each in runs)
     case = f"{members:,} members of `sleep 1` on {WORKERS * SLOTS} slots"
     return Result([Row(case, f"{share:.1%} busy", "the ideal: 100%", "99%", share >= 0.99)])

@@ -8,6 +8,7 @@ import itertools
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 from benchmarks import lab
@@ -37,7 +38,7 @@ def _job(cluster: Cluster, members: int, command: list[str]) -> float:
 
 
 def _stage(cluster: Cluster, members: int, command: list[str]) -> float:
-    return run_stage(cluster, members, command).whole
+    return run_stage(cluster, {"count": members}, command).whole
 
 
 def _first(cluster: Cluster, submit: Callable[[Cluster, int, list[str]], float]) -> float:
@@ -48,16 +49,14 @@ def _first(cluster: Cluster, submit: Callable[[Cluster, int, list[str]], float])
 
 def run(rounds: int) -> Result:
     ways = {"Stretto": _stage, JOB: _job}
-    whole: dict[str, list[float]] = {name: [] for name in ways}
-    first: dict[str, list[float]] = {name: [] for name in ways}
     with lab.fresh_cluster() as cluster:
         add_pool(cluster, "onprem", 1, cpu=AT_ONCE)
         # So that the pool's node is there.
         _first(cluster, _stage)
-        for _, (name, way) in itertools.product(range(2 * rounds), ways.items()):
-            first[name].append(_first(cluster, way))
-        for _, (name, way) in itertools.product(range(rounds), ways.items()):
-            whole[name].append(way(cluster, MEMBERS, COMMAND))
+        firsts = {name: partial(_first, cluster, way) for name, way in ways.items()}
+        first = lab.in_turn(firsts, 2 * rounds)
+        wholes = {name: partial(way, cluster, MEMBERS, COMMAND) for name, way in ways.items()}
+        whole = lab.in_turn(wholes, rounds)
     (ours, its), (our_first, its_first) = (map(median, each.values()) for each in (whole, first))
     many = f"{MEMBERS} members of `{' '.join(COMMAND)}`, {AT_ONCE} at a time"
     sooner, later = its / ours, our_first - its_first

@@ -29,15 +29,15 @@ def add_pool(cluster: Cluster, name: str, workers: int, cpu: int) -> None:
     lab.create(cluster, "WorkerPool", name, spec)
 
 
-def run_stage(cluster: Cluster, members: int, command: list[str], **spec: Any) -> Times:
+def run_stage(cluster: Cluster, members: dict[str, int], command: list[str], **spec: Any) -> Times:
     name, template = f"stage-{next(_numbers)}", {"image": "any", "command": command, "cores": 1}
     began = time.perf_counter()
-    spec = {"members": {"count": members}, "template": template} | spec
+    spec = {"members": members, "template": template} | spec
     uid = lab.create(cluster, "EnsembleStage", name, spec)
     lab.kubectl(cluster, "wait", "--for=condition=Complete", "--timeout=30m", f"stage/{name}")
     whole = time.perf_counter() - began
     trace = lab.ledger(cluster, uid).trace()
-    if len(trace.attempts) != members:
-        raise RuntimeError(f"{members} members took {len(trace.attempts)} attempts: no fair round.")
+    if len(trace.attempts) != members["count"]:
+        raise RuntimeError(f"{members} took {len(trace.attempts)} attempts: no fair round.")
     lab.kubectl(cluster, "delete", f"stage/{name}", "--cascade=foreground")
     return Times(trace, whole)

@@ -6,6 +6,7 @@ cluster is up throughout, and idle while the others run.
 
 import subprocess
 import time
+from collections.abc import Callable
 from statistics import median
 
 from benchmarks import lab
@@ -29,17 +30,15 @@ def run(rounds: int) -> Result:
     batched = f"Dask, {BATCH} runs to a task"
     with lab.fresh_cluster() as cluster:
         add_pool(cluster, "onprem", WORKERS, cpu=1)
-        timers = {
-            "Stretto": lambda: run_stage(cluster, MEMBERS, ["true"]).working,
+        timers: dict[str, Callable[[], float]] = {
+            "Stretto": lambda: run_stage(cluster, {"count": MEMBERS}, ["true"]).working,
             "xargs": _xargs,
             hq: lambda: peers.seconds("hyperqueue", MEMBERS, WORKERS),
             dask: lambda: peers.seconds("dask", MEMBERS, WORKERS, 1),
             batched: lambda: peers.seconds("dask", MEMBERS, WORKERS, BATCH),
         }
-        rates: dict[str, list[float]] = {name: [] for name in timers}
-        for _ in range(rounds):
-            for name, timer in timers.items():
-                rates[name].append(MEMBERS / timer())
+        times = lab.in_turn(timers, rounds)
+    rates = {name: [MEMBERS / each for each in seconds] for name, seconds in times.items()}
 
     def ratio(name: str) -> float:
         return median(ours / its for ours, its in zip(rates["Stretto"], rates[name], strict=True))

@@ -9,6 +9,7 @@ from stretto.agent.context import Context
 from stretto.agent.retry import persist
 from stretto.dispatch.protocol import AttemptId, Published
 from stretto.store.interface import Origin, Store, StoreError
+from stretto.store.threads import for_each
 
 _PER_ANSWER: Final = 1000
 _GONE: Final = "the outputs that attempt {0.attempt} staged on {0.worker} are not in the store"
@@ -101,18 +102,25 @@ def _publish(store: Store, winners: list[Origin], patience: float) -> list[Publi
     settled: dict[Origin, bool] = {}
 
     def publish_the_rest() -> None:
-        found, trouble = {}, None
-        # One member's trouble must not keep the others from being published.
-        for origin in winners:
-            if origin not in settled:
-                try:
-                    found[origin] = store.publish(origin)
-                except StoreError as error:
-                    trouble = error
+        found, troubles = dict[Origin, bool](), list[StoreError]()
+
+        def publish(origin: Origin) -> None:
+            # One member's trouble must not keep the others from being published.
+            try:
+                found[origin] = store.publish(origin)
+            except StoreError as error:
+                troubles.append(error)
+
+        rest = [origin for origin in dict.fromkeys(winners) if origin not in settled]
+        if store.distant and len({origin.member for origin in rest}) == len(rest):
+            for_each(publish, rest)
+        else:
+            for origin in rest:
+                publish(origin)
         store.flush()
         settled.update(found)
-        if trouble:
-            raise trouble
+        if troubles:
+            raise troubles[-1]
 
     message = ""
     try:

@@ -22,6 +22,12 @@ def send(stage: Stage, worker: Worker, member: int) -> None:
     stage.out.append(StartAttempt(stage.uid, worker.name, key, interval, ahead=True))
 
 
+def on_attempt_ended(stage: Stage, worker: Worker, key: AttemptId) -> None:
+    """It may have overtaken the one before it, whose outputs are still being stored."""
+    strike(stage, worker, key)
+    worker.refill_at = max(worker.refill_at, 0)
+
+
 def advance(stage: Stage, worker: Worker, since: float) -> None:
     while worker.ahead and len(worker.running) < worker.slots and not worker.leaving:
         _begin(stage, worker, next(iter(worker.ahead)), since)
@@ -66,4 +72,6 @@ def on_attempts_returned(stage: Stage, worker: Worker, event: AttemptsReturned) 
         strike(stage, worker, key)
     # If the agent has fewer slots than it is taken to have, it can be behind what is followed here.
     attempts.take_back(stage, worker, worker.running.keys() - event.attempts, event.time)
+    # It gets no more until it has ended a member, or it would take these straight back.
+    worker.refill_at = -1
     stage.wake_by(event.time)

@@ -271,7 +271,7 @@ def on_worker_leaving(stage: Stage, worker: Worker, event: WorkerLeaving) -> Non
 
 
 def on_attempt_ended(stage: Stage, worker: Worker, event: AttemptEnded) -> None:
-    queues.strike(stage, worker, event.attempt)
+    queues.on_attempt_ended(stage, worker, event.attempt)
     attempts.on_attempt_ended(stage, worker, draining.judged(worker, _excused(event)))
     if event.failure:
         _drop_if_broken(stage, worker, [event], event.time)

@@ -29,6 +29,9 @@ class Origin(NamedTuple):
 class Store(Protocol):
     """Calls block, may come from several threads and workers at once, and raise StoreError."""
 
+    distant: bool
+    """Whether calls mostly wait, so that it pays to make several at once."""
+
     def open(self) -> None:
         """Check that the store can be used, and make the stage's place in it. Cheap to repeat."""
 

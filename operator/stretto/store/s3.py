@@ -17,6 +17,8 @@ from stretto.store.volume_files import as_store_error
 
 
 class S3Store:
+    distant = True
+
     def __init__(self, files: S3Files, store_path: str) -> None:
         self._files = files
         self._store_path = store_path

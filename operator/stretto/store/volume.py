@@ -14,6 +14,8 @@ from stretto.store.volume_files import VolumeFiles, as_store_error, require_moun
 
 
 class VolumeStore:
+    distant = False
+
     def __init__(self, mount: Path, store_path: str) -> None:
         self._mount = mount
         self._root = mount / store_path
