@@ -24,17 +24,21 @@ def _network():
     return str(Path("/proc/self/ns/net").readlink())
 
 
-def play(scenes, directory, *options):
-    """Nothing can be downloaded in there, so install what the scenes need first."""
+def enclosure():
+    """What to put before a command. It needs `ip` on the PATH."""
     # In a user namespace, which needs no root. Its processes end with its first.
     enter = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-    pytest = [sys.executable, "-m", "pytest", "-q", "-rfP", "--tb=short", "-p", "no:cacheprovider"]
     # A shell stays as process 1, to reap orphans.
-    first = ["sh", "-ec", _SETUP, "sh", "sh", "-c", '"$@"; exit', "sh"]
+    return [*enter, "sh", "-ec", _SETUP, "sh", "sh", "-c", '"$@"; exit', "sh"]
+
+
+def play(scenes, directory, *options):
+    """Nothing can be downloaded in there, so install what the scenes need first."""
+    pytest = [sys.executable, "-m", "pytest", "-q", "-rfP", "--tb=short", "-p", "no:cacheprovider"]
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
     done = subprocess.run(
-        [*enter, *first, *pytest, f"--basetemp={directory / 's'}", scenes, *options],
+        [*enclosure(), *pytest, f"--basetemp={directory / 's'}", scenes, *options],
         env=environment | {_OUTER: _network(), "PATH": path},
         stdin=subprocess.DEVNULL,
     )

@@ -24,11 +24,14 @@ class Helm:
     namespace: str = "stretto-system"
     version: str = "4.2.*"
 
+    @property
+    def program(self):
+        return environment("helm", [f"kubernetes-helm {self.version}"]) / "bin" / "helm"
+
     def run(self, *arguments, values=None):
         """helm's stdout. A failure raises HelmError with all that it wrote."""
-        program = environment("helm", [f"kubernetes-helm {self.version}"]) / "bin" / "helm"
         kubeconfig = self.kubeconfig or self.directory / "no-cluster"
-        command = [program, f"--kubeconfig={kubeconfig}", "-n", self.namespace, *arguments]
+        command = [self.program, f"--kubeconfig={kubeconfig}", "-n", self.namespace, *arguments]
         if values is not None:
             command.append("--values=-")
         homes = {f"HELM_{each}_HOME": self.directory / each for each in ("CACHE", "CONFIG", "DATA")}
