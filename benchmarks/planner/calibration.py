@@ -14,7 +14,6 @@ from typing import NamedTuple
 from benchmarks.planner import cases, scores
 from benchmarks.planner.floor import floor
 from benchmarks.planner.sites import TOLERANCE
-from stretto.cli.summary import table
 from stretto.core.journal import ForecastRecord
 
 CHECKPOINTS = (0.1, 0.5, 0.9)
@@ -54,10 +53,7 @@ def run(case: cases.Case) -> Run:
 
 
 def report(runs: list[Run]) -> str:
-    families = dict.fromkeys(run.family for run in runs)
-    columns = [*(_figures([r for r in runs if r.family == f]) for f in families), _figures(runs)]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return table([["", *families, "all"], *rows])
+    return scores.by_family(runs, _figures)
 
 
 def _figures(runs: list[Run]) -> dict[str, str]:

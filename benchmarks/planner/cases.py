@@ -29,16 +29,28 @@ class Case(NamedTuple):
         return re.split(r"[-_.]", self.name)[0]
 
 
-def parser(description: str, count: int) -> argparse.ArgumentParser:
+def plain_parser(description: str, count: int) -> argparse.ArgumentParser:
+    """For a benchmark that generates all its cases."""
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("files", nargs="*", type=Path, help="scenarios; by default, generated ones")
-    result.add_argument("--count", type=int, default=count, help="how many to generate")
+    result.add_argument("--count", type=_positive, default=count, help="how many to generate")
     result.add_argument("--seed", type=int, default=0)
+    result.add_argument("--processes", type=_positive, default=2)
+    return result
+
+
+def parser(description: str, count: int) -> argparse.ArgumentParser:
+    result = plain_parser(description, count)
+    result.add_argument("files", nargs="*", type=Path, help="scenarios; by default, generated ones")
     result.add_argument(
         "--runtimes", type=Path, help="a JSON file of measured runtimes, for a third of them"
     )
-    result.add_argument("--processes", type=int, default=2)
     return result
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, at least 1")
+    return int(text)
 
 
 def chosen(args: argparse.Namespace) -> list[Case]:
@@ -49,8 +61,6 @@ def chosen(args: argparse.Namespace) -> list[Case]:
         raise SystemExit(str(error)) from None
     if lacking := [case.name for case in given if case.scenario.stage.spec.deadline is None]:
         raise SystemExit(f"{', '.join(lacking)}: the stage has no deadline to be judged by.")
-    if args.count < 1 or args.processes < 1:
-        raise SystemExit("--count and --processes must be at least 1.")
     return given or generated(args.count, args.seed, measured)
 
 

@@ -1,14 +1,23 @@
 """How a run did against its deadline and its floor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import geometric_mean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from benchmarks.planner.queueing import Queue
 from benchmarks.planner.rivals import RIVALS
 from benchmarks.planner.sites import TOLERANCE, bill, deadline
+from stretto.cli.summary import table
 from stretto.simulator.scenario import Result, Scenario
+
+
+class _OfFamily(Protocol):
+    @property
+    def family(self) -> str: ...
+
+
+R = TypeVar("R", bound=_OfFamily)
 
 
 class Score(NamedTuple):
@@ -42,3 +51,11 @@ def over_floor(scores: Sequence[Score], floors: Sequence[float]) -> str:
     pairs = zip(scores, floors, strict=True)
     ratios = [s.cost / floor for s, floor in pairs if s.cost and 0 < floor < math.inf]
     return f"{geometric_mean(ratios):.3f}" if ratios else "-"
+
+
+def by_family(runs: list[R], figures: Callable[[list[R]], dict[str, str]]) -> str:
+    """A table with a row for each figure, and a column for each family and for all."""
+    families = dict.fromkeys(run.family for run in runs)
+    columns = [*(figures([r for r in runs if r.family == f]) for f in families), figures(runs)]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    return table([["", *families, "all"], *rows])

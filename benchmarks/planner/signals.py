@@ -3,7 +3,6 @@
 python -m benchmarks.planner.signals [--count 60] [--seed S]
 """
 
-import argparse
 import math
 from dataclasses import replace
 from statistics import geometric_mean
@@ -15,7 +14,6 @@ from benchmarks.planner import cases, scenarios, scores
 from benchmarks.planner.sites import deadline
 from stretto.api.pool import WorkerPool
 from stretto.api.signals import Signals
-from stretto.cli.summary import table
 from stretto.simulator.scenario import Scenario
 from stretto.simulator.world import PoolTruth
 
@@ -107,10 +105,7 @@ def run(case: cases.Case) -> Pair:
 
 
 def report(pairs: list[Pair]) -> str:
-    families = dict.fromkeys(pair.family for pair in pairs)
-    columns = [*(_figures([p for p in pairs if p.family == f]) for f in families), _figures(pairs)]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    return table([["", *families, "all"], *rows])
+    return scores.by_family(pairs, _figures)
 
 
 def _figures(pairs: list[Pair]) -> dict[str, str]:
@@ -125,13 +120,7 @@ def _figures(pairs: list[Pair]) -> dict[str, str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compare plans with signals and without.")
-    parser.add_argument("--count", type=int, default=60, help="how many worlds to generate")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=2)
-    args = parser.parse_args()
-    if args.count < 1 or args.processes < 1:
-        raise SystemExit("--count and --processes must be at least 1.")
+    args = cases.plain_parser("Compare plans with signals and without.", count=60).parse_args()
     print(report(cases.each(run, generated(args.count, args.seed), args.processes)))
 
 

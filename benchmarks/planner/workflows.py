@@ -3,7 +3,6 @@
 python -m benchmarks.planner.workflows [--count 24] [--seed S]
 """
 
-import argparse
 import math
 import multiprocessing
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.planner import scores
+from benchmarks.planner.cases import plain_parser
 from benchmarks.planner.scores import Score
 from benchmarks.planner.sites import TOLERANCE
 from benchmarks.planner.workflow_scenarios import CYCLES, Case, generate, stage_spec
@@ -110,13 +110,7 @@ def _compared(ours: Sequence[Score], theirs: Sequence[Score]) -> tuple[str, str]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compare workflows with separate stages.")
-    parser.add_argument("--count", type=int, default=24, help="how many workflows to generate")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--processes", type=int, default=2)
-    args = parser.parse_args()
-    if args.count < 1 or args.processes < 1:
-        raise SystemExit("--count and --processes must be at least 1.")
+    args = plain_parser("Compare workflows with separate stages.", count=24).parse_args()
     cases = [generate(args.seed, index) for index in range(args.count)]
     results = []
     threads.use_one()
