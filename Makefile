@@ -104,7 +104,7 @@ bench-large-output: install
 	$(BIN)/python benchmarks/large_output.py $(ARGS)
 
 bench-members: install
-	$(BIN)/python benchmarks/members.py $(ARGS)
+	$(BIN)/python -m benchmarks.members $(ARGS)
 
 .PHONY: bench-planner bench-signals bench-workflows bench-calibration bench-planning-speed paper
 

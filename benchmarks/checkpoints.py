@@ -8,7 +8,6 @@ Checkpoints go to the local cluster's S3 server. Times are from the ledger.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +16,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.lab import create, kubectl
+from benchmarks.lab import create, fresh_cluster, kubectl
 from stretto.client import Client
 from stretto.local import reservoir, s3
-from stretto.local.cluster import Cluster, down, up
+from stretto.local.cluster import Cluster
 
 TARGET = 0.02
 DAYS_A_STEP = 2
@@ -88,18 +87,15 @@ def main() -> None:
     programs, times = reservoir.install(), {}
     with tempfile.TemporaryDirectory(prefix="stretto-checkpoints-") as directory:
         steps = steps_for(options.seconds, options.grid, programs[0], Path(directory))
-        cluster = up(Path(directory, "cluster"), s3=True, extra_path=programs, tied_to=os.getpid())
-        try:
-            cpu = race(cluster, member(options.grid, steps), options.interval)
-            print(f"{options.grid} cells, {steps} steps, a copy every {options.interval}")
-            print(f"{'':22}{'time':>9}{'its CPU':>10}{'the agent':>11}")
-            for name in COMMANDS:
-                (ran,) = Client(cluster.kubeconfig).stage(name).members()
-                times[name] = ran.seconds or 0
-                cells = f"{ran.seconds:8.1f}s{ran.cpu_seconds:9.1f}s{cpu[name]:10.2f}s"
-                print(f"{f'{name} checkpoints':22}{cells}")
-        finally:
-            down(cluster.directory)
+    with fresh_cluster(s3=True, extra_path=programs) as cluster:
+        cpu = race(cluster, member(options.grid, steps), options.interval)
+        print(f"{options.grid} cells, {steps} steps, a copy every {options.interval}")
+        print(f"{'':22}{'time':>9}{'its CPU':>10}{'the agent':>11}")
+        for name in COMMANDS:
+            (ran,) = Client(cluster.kubeconfig).stage(name).members()
+            times[name] = ran.seconds or 0
+            cells = f"{ran.seconds:8.1f}s{ran.cpu_seconds:9.1f}s{cpu[name]:10.2f}s"
+            print(f"{f'{name} checkpoints':22}{cells}")
     added = times["with"] / times["without"] - 1
     print(f"Checkpoints add {added:+.2%}.")
     if added >= TARGET:

@@ -9,15 +9,12 @@ until its last member's end.
 
 import argparse
 import json
-import os
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
-from benchmarks.lab import create, kubectl
-from stretto.local.cluster import Cluster, down, up
+from benchmarks.lab import create, fresh_cluster, kubectl
+from stretto.local.cluster import Cluster
 
 LEAST_GAIN, MOST_DELAY = 0.95, 0.15
 # The first worker to come is the slow one.
@@ -36,7 +33,7 @@ class Run:
 
     def __init__(self, cluster: Cluster, name: str, workers: int) -> None:
         self._cluster, self._name = cluster, name
-        self._directory = cluster.directory.with_name(name)
+        self._directory = cluster.directory / name
         self._directory.mkdir()
         size = {"cpu": 1, "memory": "256Mi"}
         pool = {"site": "OnPrem", "worker": size, "maxWorkers": workers, "startupTime": "0s"}
@@ -111,13 +108,9 @@ def main() -> None:
     parser.add_argument("--only", choices=cases)
     parser.add_argument("--seconds", type=float, default=4.0)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="stretto-elasticity-") as directory:
-        cluster = up(Path(directory, "cluster"), tied_to=os.getpid())
-        try:
-            chosen = [options.only] if options.only else list(cases)
-            missed = [name for name in chosen if not cases[name](cluster, options.seconds)]
-        finally:
-            down(cluster.directory)
+    with fresh_cluster() as cluster:
+        chosen = [options.only] if options.only else list(cases)
+        missed = [name for name in chosen if not cases[name](cluster, options.seconds)]
     if missed:
         sys.exit(f"Missed the target: {', '.join(missed)}.")
 

@@ -1,6 +1,6 @@
 """How fast `stretto members` answers for a large stage, beside kubectl fetching the same ledger.
 
-    python benchmarks/members.py [--members 100000] [--rounds 3]
+    python -m benchmarks.members [--members 100000] [--rounds 3]
 
 No program runs: the real core is told of attempts, and its ledger and status are put into the local
 cluster. Each time is a whole process's, from its start until the last byte is in a file.
@@ -14,11 +14,11 @@ import random
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections import deque
 from pathlib import Path
 from typing import Any
 
+from benchmarks.lab import fresh_cluster, kubectl
 from stretto.api.base import API_VERSION
 from stretto.api.ledger import STAGE_UID_LABEL, head_name
 from stretto.api.pool import WorkerPool
@@ -29,7 +29,7 @@ from stretto.core.design import Design
 from stretto.core.planning.plan import Lease, Note, Plan, Request
 from stretto.core.reactor import Reactor
 from stretto.core.stage import Stage
-from stretto.local.cluster import Cluster, down, up
+from stretto.local.cluster import Cluster
 from stretto.parameters.table import SEPARATOR, Table
 
 TARGET_SECONDS = 5.0
@@ -98,12 +98,6 @@ def finished(resource: EnsembleStage, table: Table | None) -> tuple[Stage, float
     return reactor.stages[uid], now
 
 
-def kubectl(cluster: Cluster, *arguments: str, given: object = None) -> str:
-    command = [str(cluster.kubectl), f"--kubeconfig={cluster.kubeconfig}", *arguments]
-    text = json.dumps(given)
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
 def create(cluster: Cluster, name: str, members: dict[str, Any], table: Table | None) -> str:
     """Returns the UID."""
     spec = {
@@ -113,7 +107,8 @@ def create(cluster: Cluster, name: str, members: dict[str, Any], table: Table | 
         "quorum": "90%",
     }
     manifest = {"apiVersion": API_VERSION, "kind": "EnsembleStage", "metadata": {"name": name}}
-    created = kubectl(cluster, "create", "-f-", "-ojson", given=manifest | {"spec": spec})
+    text = json.dumps(manifest | {"spec": spec})
+    created = kubectl(cluster, "create", "-f-", "-ojson", text=text)
     resource = EnsembleStage.model_validate_json(created)
     stage, now = finished(resource, table)
     write = ledger.prepare(stage, now)
@@ -122,7 +117,7 @@ def create(cluster: Cluster, name: str, members: dict[str, Any], table: Table | 
         for key, part in (write.chunks | {head_name(stage.uid): write.head}).items()
     ]
     listed = {"apiVersion": "v1", "kind": "List", "items": items}
-    kubectl(cluster, "create", "-f-", "--validate=false", given=listed)
+    kubectl(cluster, "create", "-f-", "--validate=false", text=json.dumps(listed))
     patch = json.dumps({"status": status.status(stage, now).manifest()})
     kubectl(cluster, "patch", "stage", name, "--subresource=status", "--type=merge", "-p", patch)
     return stage.uid
@@ -150,32 +145,28 @@ def main() -> None:
 
     print(f"{count:,} members, on {os.cpu_count()} cores")
     print(f"{'':44}{'median':>9}{'worst':>9}{'MiB':>7}")
-    with tempfile.TemporaryDirectory(prefix="stretto-members-") as directory:
-        cluster = up(Path(directory) / "cluster", operator=False, tied_to=os.getpid())
-        out, config = Path(directory) / "out", f"--kubeconfig={cluster.kubeconfig}"
-        try:
-            for name, (members, table) in designs(count).items():
-                selector = f"-l{STAGE_UID_LABEL}={create(cluster, name, members, table)}"
-                peer = [str(cluster.kubectl), config, "get", "ledgers", selector, "-ojson"]
-                ours = [sys.executable, "-m", "stretto", config, "members", name]
-                # Each with the lines that it must print.
-                commands = {
-                    "kubectl get ledgers -o json": (peer, None),
-                    "members": (ours, count + 1),
-                    "members -o json": ([*ours, "-o", "json"], count + 2),
-                    "members --state failed": ([*ours, "--state", "failed"], count // 100 + 1),
-                }
-                for label, (command, lines) in commands.items():
-                    times, peaks = zip(
-                        *(measure(command, out) for _ in range(options.rounds)), strict=True
-                    )
-                    if lines and (printed := out.read_bytes().count(b"\n")) != lines:
-                        sys.exit(f"{label} printed {printed} lines, not {lines}.")
-                    worst = max(worst, *times) if lines else worst
-                    figures = f"{statistics.median(times):8.2f}s{max(times):8.2f}s{max(peaks):7.0f}"
-                    print(f"{name:12}{label:32}{figures}", flush=True)
-        finally:
-            down(cluster.directory)
+    with fresh_cluster(operator=False) as cluster:
+        out, config = cluster.directory / "out", f"--kubeconfig={cluster.kubeconfig}"
+        for name, (members, table) in designs(count).items():
+            selector = f"-l{STAGE_UID_LABEL}={create(cluster, name, members, table)}"
+            peer = [str(cluster.kubectl), config, "get", "ledgers", selector, "-ojson"]
+            ours = [sys.executable, "-m", "stretto", config, "members", name]
+            # Each with the lines that it must print.
+            commands = {
+                "kubectl get ledgers -o json": (peer, None),
+                "members": (ours, count + 1),
+                "members -o json": ([*ours, "-o", "json"], count + 2),
+                "members --state failed": ([*ours, "--state", "failed"], count // 100 + 1),
+            }
+            for label, (command, lines) in commands.items():
+                times, peaks = zip(
+                    *(measure(command, out) for _ in range(options.rounds)), strict=True
+                )
+                if lines and (printed := out.read_bytes().count(b"\n")) != lines:
+                    sys.exit(f"{label} printed {printed} lines, not {lines}.")
+                worst = max(worst, *times) if lines else worst
+                figures = f"{statistics.median(times):8.2f}s{max(times):8.2f}s{max(peaks):7.0f}"
+                print(f"{name:12}{label:32}{figures}", flush=True)
     if worst > (target := TARGET_SECONDS * max(count / 100_000, 1)):
         sys.exit(f"A round missed the target of {target:g} s.")
 

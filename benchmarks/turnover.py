@@ -9,16 +9,14 @@ The peer is a script that applies each stage once `kubectl wait` has seen the la
 
 import argparse
 import itertools
-import os
 import statistics
 import sys
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.lab import create, kubectl
-from stretto.local.cluster import Cluster, down, up
+from benchmarks.lab import create, fresh_cluster, kubectl
+from stretto.local.cluster import Cluster
 
 TARGET = 1.0
 STORE = {"volume": {"claimName": "results"}}
@@ -81,18 +79,14 @@ def main() -> None:
         peer: (run_stages, "onprem"),
     }
     found = {}
-    with tempfile.TemporaryDirectory(prefix="stretto-turnover-") as directory:
-        cluster = up(Path(directory, "cluster"), tied_to=os.getpid())
-        try:
-            create(cluster, "WorkerPool", "onprem", common | {"site": "OnPrem"})
-            priced = {"site": "Cloud", "price": {"perWorkerHour": 1}}
-            create(cluster, "WorkerPool", "cloud", common | priced)
-            for index, (name, (run, pool)) in enumerate(cases.items()):
-                clock = Path(directory, f"clock-{index}")
-                run(cluster, pool, options.cycles, options.members, clock)
-                found[name] = gaps(clock)
-        finally:
-            down(cluster.directory)
+    with fresh_cluster() as cluster:
+        create(cluster, "WorkerPool", "onprem", common | {"site": "OnPrem"})
+        priced = {"site": "Cloud", "price": {"perWorkerHour": 1}}
+        create(cluster, "WorkerPool", "cloud", common | priced)
+        for index, (name, (run, pool)) in enumerate(cases.items()):
+            clock = cluster.directory / f"clock-{index}"
+            run(cluster, pool, options.cycles, options.members, clock)
+            found[name] = gaps(clock)
 
     print(f"{2 * options.cycles - 1} changes of step, {options.workers} workers")
     print(f"{'':28}{'median':>9}{'worst':>9}")

@@ -7,15 +7,13 @@ A time is from before `kubectl create` until members have read the clock.
 
 import argparse
 import json
-import os
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.lab import create, kubectl
-from stretto.local.cluster import Cluster, down, up
+from benchmarks.lab import create, fresh_cluster, kubectl
+from stretto.local.cluster import Cluster
 
 GRACE, SLACK, WARM = 10, 5.0, 3.0
 STARTUP, PERIOD, RUNS = 30, 60, 8
@@ -94,12 +92,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=cases)
     only = parser.parse_args().only
-    with tempfile.TemporaryDirectory(prefix="stretto-urgency-") as directory:
-        cluster = up(Path(directory), tied_to=os.getpid())
-        try:
-            missed = [n for n, case in cases.items() if only in (None, n) and not case(cluster)]
-        finally:
-            down(cluster.directory)
+    with fresh_cluster() as cluster:
+        missed = [n for n, case in cases.items() if only in (None, n) and not case(cluster)]
     if missed:
         sys.exit(f"The target is missed: {', '.join(missed)}.")
 

@@ -21,13 +21,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.lab import create, kubectl
+from benchmarks.lab import create, fresh_cluster, kubectl
 from stretto.api.tuning import PoolTuning
 from stretto.cli import races
 from stretto.cli.summary import table
 from stretto.client import Client
 from stretto.local import reservoir
-from stretto.local.cluster import Cluster, down, up
+from stretto.local.cluster import Cluster
 
 # The paper's sizes, with steps enough for a member of a few seconds.
 GRIDS = {"20x10x10": 1000, "20x20x20": 200, "40x20x20": 60}
@@ -107,16 +107,10 @@ def main() -> None:
     grids, programs = [options.only] if options.only else list(GRIDS), reservoir.install()
     path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
     tried = {grid: try_everything(grid, path) for grid in grids}
-    with tempfile.TemporaryDirectory(prefix="stretto-tuning-") as directory:
-        cluster = up(Path(directory), extra_path=programs, tied_to=os.getpid())
-        try:
-            size = {"cpu": max(CORES), "memory": "4Gi"}
-            create(
-                cluster, "WorkerPool", "onprem", {"site": "OnPrem", "worker": size, "maxWorkers": 1}
-            )
-            tuned = {grid: tune(cluster, grid) for grid in grids}
-        finally:
-            down(cluster.directory)
+    with fresh_cluster(extra_path=programs) as cluster:
+        size = {"cpu": max(CORES), "memory": "4Gi"}
+        create(cluster, "WorkerPool", "onprem", {"site": "OnPrem", "worker": size, "maxWorkers": 1})
+        tuned = {grid: tune(cluster, grid) for grid in grids}
     rows, missed = [["GRID", "BEST", "CHOSEN", "BEHIND", "EVERYTHING", "TUNING", "SHARE"]], False
     for grid, (times, cost) in tried.items():
         merits = {each: seconds * each.cores for each, seconds in times.items()}
