@@ -128,6 +128,7 @@ paper: install
 
 include images/images.mk
 include tests/chaos/chaos.mk
+include tests/docs/docs.mk
 include tests/e2e/e2e.mk
 include tests/fuzz/fuzz.mk
 include tests/simulation/simulation.mk

@@ -1,0 +1,6 @@
+PERMX
+  1200*{{ perm }} /
+PERMY
+  1200*{{ perm }} /
+PERMZ
+  1200*{{ k__mD_ }} /
