@@ -18,6 +18,8 @@ from stretto.core.workflow import ledger as workflow_ledger
 
 _SPACING: Final = 0.1
 _TRIES_BEFORE_COMPLAINT: Final = 5
+# What can wait is mostly taken along by the write that comes before each status.
+_PATIENCE: Final = 1.5
 
 Result = TypeVar("Result")
 
@@ -75,16 +77,20 @@ class Writer:
         self._held = -1
         self._waiting: deque[tuple[int, Callable[[], None]]] = deque()
         self._wanted = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
         self.heads: dict[str, dict[str, Any]] = {}
         """By UID: each step's part of what the ledger holds."""
 
-    def after(self, action: Callable[[], None]) -> None:
+    def after(self, action: Callable[[], None], *, can_wait: bool = False) -> None:
         """Act once the ledger holds the stage as it is now, and earlier actions are done."""
         if self._held >= self._stage.revision and not self._waiting:
             action()
-        else:
-            self._waiting.append((self._stage.revision, action))
+            return
+        self._waiting.append((self._stage.revision, action))
+        if not can_wait:
             self._wanted.set()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_PATIENCE, self._wanted.set)
 
     async def flush(self) -> None:
         held = asyncio.Event()
@@ -97,14 +103,21 @@ class Writer:
             table = await asyncio.to_thread(ledger.unwritten_table, self._stage)
         while True:
             await self._wanted.wait()
+            self._forget_wishes()
             with metrics.LEDGER_WRITE_SECONDS.time():
                 await self._write(self._prepare(table))
             table = []
             while self._waiting and self._waiting[0][0] <= self._held:
                 self._waiting.popleft()[1]()
             if not self._waiting:
-                self._wanted.clear()
+                self._forget_wishes()
             await asyncio.sleep(_SPACING)
+
+    def _forget_wishes(self) -> None:
+        self._wanted.clear()
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
 
     def _prepare(self, table: list[LedgerSpec]) -> ledger.Write:
         if isinstance(self._stage, Stage):

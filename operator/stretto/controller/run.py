@@ -21,6 +21,7 @@ from stretto.core.instructions import (
     GrantTime,
     Instruction,
     MakePlan,
+    Publish,
     ReadTable,
     Recorded,
     ReleaseWorker,
@@ -80,7 +81,8 @@ class Run:
         self._reporter.changed.set()
         for instruction in instructions:
             if isinstance(instruction, Recorded):
-                self.ledger.after(partial(self._carry_out, instruction))
+                can_wait = isinstance(instruction, Publish) and instruction.can_wait
+                self.ledger.after(partial(self._carry_out, instruction), can_wait=can_wait)
             else:
                 self._carry_out(instruction)
 

@@ -104,6 +104,8 @@ class Publish(Recorded):
     worker: str
     attempt: AttemptId
     author: str
+    can_wait: bool = field(default=False, compare=False)
+    """Nothing is held up by it, so it may share a later write of the ledger."""
 
 
 @dataclass(frozen=True, slots=True)

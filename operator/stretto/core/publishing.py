@@ -29,7 +29,9 @@ def publish(stage: Stage, worker: Worker, member: int) -> None:
         return
     winner = stage.unpublished[member]
     worker.publishing.add(member)
-    stage.out.append(Publish(stage.uid, worker.name, winner.attempt, winner.author))
+    # Another step may be waiting for this very member.
+    can_wait = bool(worker.ahead) and stage.bench is None
+    stage.out.append(Publish(stage.uid, worker.name, winner.attempt, winner.author, can_wait))
 
 
 def publish_orphans(stage: Stage, worker: Worker) -> None:
