@@ -11,7 +11,7 @@ from stretto.client import ending, naming, runs
 from stretto.client import retry as retrying
 from stretto.client.remote import RemoteStage, RemoteWorkflow
 from stretto.client.retry import Changes, Retried
-from stretto.core.workflow import scopes, terms
+from stretto.core.workflow import amendments, scopes
 from stretto.core.workflow.nodes import GraphError, Node
 from stretto.errors import StrettoError
 
@@ -50,11 +50,13 @@ async def retry(
     spec = _patched(workflow.spec, patch)
     if changes.memory or changes.disk:
         for node in amended:
-            await retrying.check_fit(remote, terms.amended(spec, node), warn)
+            await retrying.check_fit(remote, amendments.amended(spec, node), warn)
     for warning in retrying.doubts_of_terms(workflow, spec, time.time()):
         warn(warning)
     for name, its_failures in failures.items():
-        old, new = (terms.amended(each, runs.leaf(root, name)) for each in (workflow.spec, spec))
+        old, new = (
+            amendments.amended(each, runs.leaf(root, name)) for each in (workflow.spec, spec)
+        )
         for warning in retrying.unmended(its_failures, old, new):
             warn(f"{name}: {warning}")
     await retrying.send(remote, workflow.metadata.uid, patch)

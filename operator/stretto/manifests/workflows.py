@@ -11,7 +11,7 @@ from stretto.api.pool import WorkerPool, WorkerPoolSpec
 from stretto.api.stage import EnsembleStage
 from stretto.api.workflow import EnsembleWorkflow
 from stretto.core import admission
-from stretto.core.workflow import graph, scopes, vetting
+from stretto.core.workflow import amendments, graph, scopes, vetting
 from stretto.core.workflow.nodes import FieldPath, GraphError, Node, Source
 from stretto.errors import StrettoError
 from stretto.manifests import reading, review, stages
@@ -99,10 +99,8 @@ def unfit(
 
 
 def _as_stage(workflow: Document[EnsembleWorkflow], node: Node) -> Document[EnsembleStage]:
-    from stretto.core.workflow import terms  # it brings numpy, which checking a stage does without
-
     resource = workflow.resource
-    stage = EnsembleStage(metadata=resource.metadata, spec=terms.amended(resource.spec, node))
+    stage = EnsembleStage(metadata=resource.metadata, spec=amendments.amended(resource.spec, node))
     return Document(stage, workflow.file, workflow.tree, workflow.data, within=node.where)
 
 

@@ -13,7 +13,7 @@ from stretto.core.planning import planner
 from stretto.core.planning.plan import Note, Outlook
 from stretto.core.reactor import Reactor
 from stretto.core.stage import program
-from stretto.core.workflow import graph, schedule, status, terms
+from stretto.core.workflow import amendments, graph, schedule, status
 from stretto.core.workflow.loads import NEVER
 from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.shares import Course
@@ -97,7 +97,7 @@ def told_apart(
     resource, namespace = rewritten(resource, marked), resource.metadata.namespace
     steps, heirs = {}, []
     for node in graph.build(resource.spec).leaves():
-        before, spec = stored[node.path], terms.amended(resource.spec, node)
+        before, spec = stored[node.path], amendments.amended(resource.spec, node)
         steps[node.path] = preview.edited(before, template=spec.template, inputs=spec.inputs)
         heirs.append((program(namespace, before.spec), program(namespace, spec)))
     return resource, steps, [_passed_on(pool, heirs) for pool in pools]

@@ -14,7 +14,7 @@ from stretto.core.billing import Tariff
 from stretto.core.members import State
 from stretto.core.signals import capacity
 from stretto.core.stage import program
-from stretto.core.workflow import terms
+from stretto.core.workflow import amendments
 from stretto.core.workflow.lessons import USUAL_SIGMA
 from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.state import Lesson, Workflow
@@ -146,7 +146,7 @@ def _lesson(workflow: Workflow, node: Node) -> Lesson | None:
 
 
 def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -> Load:
-    spec, supplies = terms.amended(workflow.spec, node), []
+    spec, supplies = amendments.amended(workflow.spec, node), []
     pools = {n: workflow.pools[n] for n in spec.pools or workflow.pools if n in workflow.pools}
     fits = {name: admission.loosest(spec, pool.resource.spec) for name, pool in pools.items()}
     measured = next((name for name in (lesson.seconds if lesson else ()) if name in fits), None)

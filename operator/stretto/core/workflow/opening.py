@@ -7,7 +7,7 @@ from stretto.core.admission import Problem
 from stretto.core.design import Design
 from stretto.core.instructions import ReadTable
 from stretto.core.planning.plan import Note
-from stretto.core.workflow import habits, holders, lineage, pairing, terms
+from stretto.core.workflow import amendments, habits, holders, lineage, pairing, terms
 from stretto.core.workflow import vetting as fitting
 from stretto.core.workflow.holders import Bench, Run, Step
 from stretto.core.workflow.nodes import Node, Source
@@ -146,7 +146,7 @@ def on_table_read(workflow: Workflow, node: Node, event: events.TableRead) -> No
         del workflow.reading[node]
         raise StepError(*event.table)
     del workflow.reading[node]
-    spec = terms.amended(workflow.spec, node)
+    spec = amendments.amended(workflow.spec, node)
     design = vetting.design(spec, event.table)
     # A quorum that a smaller table cannot meet is for the stage to fail on, and can be amended.
     lenient = spec.model_copy(update={"quorum": None})

@@ -9,7 +9,17 @@ from stretto.core.endings import ADMISSION_GRACE
 from stretto.core.journal import StepRecord
 from stretto.core.members import State
 from stretto.core.stage import Ending
-from stretto.core.workflow import habits, holders, lessons, lineage, opening, pairing, terms, values
+from stretto.core.workflow import (
+    amendments,
+    habits,
+    holders,
+    lessons,
+    lineage,
+    opening,
+    pairing,
+    terms,
+    values,
+)
 from stretto.core.workflow.expressions import Expression, ExpressionError
 from stretto.core.workflow.holders import Step
 from stretto.core.workflow.nodes import Node
@@ -38,7 +48,7 @@ def problems(workflow: Workflow) -> list[admission.Problem]:
     return [
         problem._replace(message=f"{node.path}: {problem.message}")
         for node in workflow.root.leaves()
-        for problem in admission.problems(terms.amended(workflow.spec, node), pools, closed)
+        for problem in admission.problems(amendments.amended(workflow.spec, node), pools, closed)
     ]
 
 

@@ -6,39 +6,12 @@ from stretto.api import units
 from stretto.api.base import Metadata
 from stretto.api.files import Input
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
-from stretto.api.workflow import Amendment, EnsembleWorkflowSpec
 from stretto.core import edits
-from stretto.core.workflow import corrections, holders, scopes
+from stretto.core.workflow import holders
+from stretto.core.workflow.amendments import amended
 from stretto.core.workflow.holders import Run
-from stretto.core.workflow.nodes import GraphError, Node
+from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.state import Workflow
-
-
-def amended(workflow: EnsembleWorkflowSpec, node: Node) -> EnsembleStageSpec:
-    """The step's spec as it stands now. What comes from other steps still has stand-in paths."""
-    spec, written = node.spec, node.written
-    changes: dict[str, Any] = {
-        name: getattr(workflow, name)
-        for name in ("objective", "pools", "confidence")
-        if name not in written
-    }
-    amendment = _amendment(workflow, node).model_dump(
-        exclude=set(corrections.FIELDS), exclude_none=True, by_alias=False
-    )
-    sizes: dict[str, Any] = {n: amendment.pop(n) for n in ("memory", "disk") if n in amendment}
-    if sizes:
-        changes["template"] = spec.template.model_copy(update=sizes)
-    return spec.model_copy(update=changes | amendment)
-
-
-def _amendment(workflow: EnsembleWorkflowSpec, node: Node) -> Amendment:
-    for name, amendment in workflow.amendments.items():
-        try:
-            if scopes.leaf(node.chain()[-1], name) is node:
-                return amendment
-        except GraphError:
-            continue
-    return Amendment()
 
 
 def of_step(workflow: Workflow, node: Node, run: Run) -> EnsembleStage:
