@@ -37,23 +37,26 @@ def submit(
     Other objects in the files, such as claims and ConfigMaps, are applied before the stages and
     workflows. Files that the store has already are not sent again.
     """
-    import asyncio
-    import shlex
-
-    from stretto.client import remote, submission
+    from stretto.client import submission
 
     prepared, text = submission.prepare(files), output is options.Format.TEXT
     if watch and len(prepared.stages) != 1:
         raise StrettoError(
             f"--watch needs one stage or workflow, and there are {len(prepared.stages)}."
         )
+
+    import asyncio
+    import shlex
+
+    from stretto.client import remote, submitting
+
     given = {"--kubeconfig": kubeconfig, "--context": context}
     flags = "".join(f" {flag} {shlex.quote(str(value))}" for flag, value in given.items() if value)
 
     async def run() -> None:
         async with remote.connect("", kubeconfig, context, namespace) as connection:
             with _uploading() as progress:
-                done = await submission.submit(
+                done = await submitting.submit(
                     connection.client,
                     prepared,
                     namespace=namespace,

@@ -9,7 +9,7 @@ from typing import Any, overload
 from stretto.api.base import API_VERSION
 from stretto.api.stage import EnsembleStage
 from stretto.api.workflow import EnsembleWorkflow
-from stretto.client import remote, submission, threads
+from stretto.client import remote, submission, submitting, threads
 from stretto.client.download import Downloaded
 from stretto.client.handles import Stage, Value, Workflow, notify
 from stretto.client.members import Member
@@ -61,7 +61,7 @@ class Client:
             )
 
         async def work(connection: RemoteStage) -> Stage | Workflow:
-            *_, applied = await submission.submit(
+            *_, applied = await submitting.submit(
                 connection.client,
                 prepared,
                 namespace=self.namespace,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stretto.client import applying, uploads
-from stretto.client.uploads import Loaded
+from stretto.client.submission import Loaded
 from stretto.controller.client import ApiError, Client, Object
 from stretto.errors import StrettoError
 from stretto.manifests.explanations import dotted

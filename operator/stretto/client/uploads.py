@@ -11,14 +11,13 @@ from pathlib import Path
 from stretto.api.files import Input
 from stretto.api.stage import EnsembleStage, EnsembleStageSpec
 from stretto.client.access import open_files
+from stretto.client.submission import Loaded
 from stretto.controller.client import Client, Object
 from stretto.errors import StrettoError
 from stretto.manifests.stages import LoadedStage
-from stretto.manifests.workflows import LoadedWorkflow
 from stretto.store import trees
 from stretto.store.interface import StoreError
 
-Loaded = LoadedStage | LoadedWorkflow
 Place = tuple[str | int, ...]
 Progress = Callable[[str, int, int], None]
 """Gets a `local` as it is written, the bytes done and the bytes in all, in another thread."""
