@@ -118,7 +118,10 @@ def _table(stage: LoadedStage, source: TableSource, stand_in: Path | None) -> Ta
     if file := stand_in or (stage.local(source.local) if source.local else None):
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
-        return tables.read(content, str(file), sheet=source.sheet, decimal=source.decimal)
+        repeats = stage.resource.spec.members.count or 1
+        return tables.read(
+            content, str(file), sheet=source.sheet, decimal=source.decimal, repeats=repeats
+        )
     held = stage.mounted(source)
     return None if held is None else configmaps.table(source, held)
 

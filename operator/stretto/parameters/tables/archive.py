@@ -1,5 +1,6 @@
 """The XML in an xlsx file, as a stream, so that a small file cannot unpack to fill memory."""
 
+import contextlib
 import io
 import zipfile
 import zlib
@@ -56,16 +57,29 @@ class Archive:
 
     def elements(self, path: str) -> Iterator[Element]:
         """Each element as it ends, so children come before their parent."""
+        part = self._part(path)
+        self._left -= part.file_size
+        with self._opened(part) as chunks:
+            yield from self._parse(chunks)
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        with self._opened(self._part(path)) as chunks:
+            yield from chunks
+
+    def _part(self, path: str) -> zipfile.ZipInfo:
         part = self._parts.get(path.lower())
         if part is None or part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise self.damaged()
         # zipfile stops at the size that is declared, so a false one gains nothing.
         if part.file_size > self._left:
             raise self._too_large()
-        self._left -= part.file_size
+        return part
+
+    @contextlib.contextmanager
+    def _opened(self, part: zipfile.ZipInfo) -> Iterator[Iterator[bytes]]:
         try:
             with self._zip.open(part) as stream:
-                yield from self._parse(iter(lambda: stream.read(_CHUNK), b""))
+                yield iter(lambda: stream.read(_CHUNK), b"")
         except TableError:
             raise
         except (*_DAMAGE, ValueError, RuntimeError):

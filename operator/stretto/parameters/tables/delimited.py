@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Final
 
 from stretto.parameters.table import SEPARATOR, TableError
-from stretto.parameters.tables import encoding, heading
+from stretto.parameters.tables import counting, encoding, heading
 from stretto.parameters.tables.cells import is_number
 from stretto.parameters.tables.source import MAX_CELL, MAX_COLUMNS, SAVE_AS, Row, Source
 
@@ -24,7 +24,8 @@ _OTHER_FORMAT: Final = re.compile(r'\s*+(?:<[?!]|<html|<table|\[?\s*\{\s*"|[\[{]
 
 
 def source(content: bytes, name: str) -> Source:
-    text = io.TextIOWrapper(io.BytesIO(content), encoding.detect(content, name), newline="")
+    codec = encoding.detect(content, name)
+    text = io.TextIOWrapper(io.BytesIO(content), codec, newline="")
     lines = _lines(text, name)
     head = list(_head(lines))
     if head and _OTHER_FORMAT.match(head[0]):
@@ -33,7 +34,9 @@ def source(content: bytes, name: str) -> Source:
         separator, head[0] = declared[1], "\n"
     else:
         separator = _separator(head, name)
-    return Source(name, _rows(chain(head, lines), separator, name), separator)
+    narrow = content.decode(codec).encode() if codec.startswith(("utf-16", "utf-32")) else content
+    least = counting.in_text(narrow, separator) - bool(head and declared)
+    return Source(name, _rows(chain(head, lines), separator, name), separator, least_rows=least)
 
 
 def _lines(text: Iterable[str], name: str) -> Iterator[str]:

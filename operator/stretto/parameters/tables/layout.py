@@ -69,7 +69,7 @@ class Body:
                     )
 
 
-def arrange(source: Source) -> Body:
+def arrange(source: Source, repeats: int) -> Body:
     within = _within_limits(source)
     top = list(islice(within, heading.SEARCHED))
     if not top:
@@ -78,6 +78,13 @@ def arrange(source: Source) -> Body:
         )
     start = heading.find(source, top)
     header = top[start]
+    if (least := source.least_rows - start - 1) > MAX_ROWS:
+        raise _too_long(source)
+    if least * repeats > MAX_ROWS:
+        raise TableError(
+            f"{source.name} gives at least {least * repeats:,} members ({least:,} rows × "
+            f"{repeats:,}), and the limit is {MAX_ROWS:,}. Split it over several stages."
+        )
     rows, numbers = _values(source, header, chain(top[start + 1 :], within))
     width = len(header.cells)
     kinds = census(rows, width)
@@ -118,6 +125,10 @@ def _within_limits(source: Source) -> Iterator[Row]:
         yield row
 
 
+def _too_long(source: Source) -> TableError:
+    return TableError(f"{source.name} has more than {MAX_ROWS:,} rows. Split it between stages.")
+
+
 def _too_large(source: Source, row: Row) -> TableError:
     problem = f"the table is larger than {MAX_BYTES >> 20} MiB as text. Split it between stages."
     return source.error(problem, row.number)
@@ -137,9 +148,7 @@ def _values(source: Source, header: Row, below: Iterator[Row]) -> tuple[list[str
             if cells[column]:
                 raise _no_name(source, header, row, column)
         if len(rows) == MAX_ROWS:
-            raise TableError(
-                f"{source.name} has more than {MAX_ROWS:,} rows. Split it between stages."
-            )
+            raise _too_long(source)
         if len(rows) * width > MAX_BYTES:  # Short rows grow as they are filled out.
             raise _too_large(source, row)
         rows.append(SEPARATOR.join(cells))

@@ -19,8 +19,12 @@ def read(
     *,
     sheet: str | None = None,
     decimal: Literal["Point", "Comma"] | None = None,
+    repeats: int = 1,
 ) -> Table:
-    """Raise TableError, which calls the file `name`, for whatever could be misread."""
+    """Raise TableError, which calls the file `name`, for whatever could be misread.
+
+    With `repeats`, the members of each row, a table that plainly gives too many is not read.
+    """
     if len(content) > MAX_BYTES:
         raise TableError(f"{name} is larger than {MAX_BYTES >> 20} MiB. Split it between stages.")
     if content.startswith(_OLD_OFFICE):
@@ -28,32 +32,34 @@ def read(
             raise TableError(f"{name} is encrypted. Save a copy with no password or protection.")
         raise TableError(f"{name} is in the old .xls format. {SAVE_AS}")
     if content.startswith(_ZIP):
-        return _workbook(content, name, sheet, decimal)
+        return _workbook(content, name, sheet, decimal, repeats)
     if sheet is not None:
         raise TableError(f'{name} is not an xlsx file, so it has no sheet "{sheet}". Name none.')
-    return _table(delimited.source(content, name), decimal)
+    return _table(delimited.source(content, name), decimal, repeats)
 
 
-def _table(source: Source, decimal: decimals.Mark | None) -> Table:
-    body = layout.arrange(source)
+def _table(source: Source, decimal: decimals.Mark | None, repeats: int) -> Table:
+    body = layout.arrange(source, repeats)
     strays.refuse(body)
     body.refuse_gaps()
     return Table(body.names, decimals.with_points(body, decimal))
 
 
-def _workbook(content: bytes, name: str, sheet: str | None, decimal: decimals.Mark | None) -> Table:
+def _workbook(
+    content: bytes, name: str, sheet: str | None, decimal: decimals.Mark | None, repeats: int
+) -> Table:
     # Imported here because it brings in openpyxl, which few stages need.
     from stretto.parameters.tables.workbook import Workbook
 
     workbook = Workbook(content, name)
     if sheet is not None:
-        return _table(workbook.source(sheet), decimal)
+        return _table(workbook.source(sheet), decimal, repeats)
     first, *others = workbook.candidates()
     if not others:
-        return _table(workbook.source(first), decimal)
+        return _table(workbook.source(first), decimal, repeats)
     also = "It also has " + ", ".join(f'"{each}"' for each in others[:10])
     try:
-        table = _table(workbook.source(first), decimal)
+        table = _table(workbook.source(first), decimal, repeats)
     except NoTableError as error:
         raise TableError(f"{error}\nIs the table on another sheet? {also}. {_CHOOSE}") from None
     cells = SEPARATOR.join(table.rows[:10]).split(SEPARATOR)

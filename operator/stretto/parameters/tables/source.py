@@ -35,6 +35,8 @@ class Source:
     """None for a sheet."""
     numbers: set[str] = field(default_factory=set)
     """Cells like 1.234 that a sheet holds as numbers, so that their point is beyond doubt."""
+    least_rows: int = 0
+    """How many rows it surely has, as far as that shows without reading them."""
 
     def place(self, row: int, column: int | None = None, heading: str = "") -> str:
         """`row` counts from 1 as people do, and `column` from 0."""

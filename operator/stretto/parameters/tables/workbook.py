@@ -11,7 +11,7 @@ from typing import Final
 
 from stretto.parameters import names
 from stretto.parameters.table import TableError
-from stretto.parameters.tables import formats
+from stretto.parameters.tables import counting, formats
 from stretto.parameters.tables.archive import Archive, Element
 from stretto.parameters.tables.sheet import TRUE, Context, Sheet, is_text, unescaped
 from stretto.parameters.tables.source import SAVE_AS, Source
@@ -62,7 +62,11 @@ class Workbook:
             raise TableError(f'{self._name} has no sheet "{sheet}". {hint}')
         name = f'{self._name}, sheet "{sheet}"' if len(self._sheets) > 1 else self._name
         context = Context(self._strings(), self._formats(), self._from_1904, self._uncalculated)
-        return Sheet(name, context, self._archive.elements(self._sheets[sheet])).source
+        path = self._sheets[sheet]
+        source = Sheet(name, context, self._archive.elements(path)).source
+        if self._archive.size(path) > _SMALL and all(context.strings):
+            source.least_rows = counting.in_sheet(self._archive.chunks(path))
+        return source
 
     def _is_filled(self, sheet: str) -> bool:
         path = self._sheets[sheet]
