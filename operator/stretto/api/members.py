@@ -17,6 +17,7 @@ from stretto.parameters import ranges
 
 MAX_MEMBERS: Final = 1_000_000
 MAX_PARAMETERS: Final = 1000
+MAX_LISTED: Final = 100_000
 
 _ROWS = OneOf("grid", "list", "table", optional=True)
 _WEIGHING = OneOf("weights", "weightBy", optional=True)
@@ -184,7 +185,7 @@ class Members(Model):
     """Each parameter's values; every combination is a row. Names sort alphabetically, and the last
     varies fastest."""
     list: builtins.list[dict[str, Value]] | None = Field(
-        default=None, min_length=1, max_length=100_000
+        default=None, min_length=1, max_length=MAX_LISTED
     )
     """Rows, each with a value for the same parameters."""
     table: TableSource | None = None

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from stretto.manifests import lengths
+
 FieldPath = tuple[str | int, ...]
 
 _WORDS: dict[str, bool | None] = {
@@ -41,8 +43,8 @@ class Flaw(NamedTuple):
 
 
 class UnreadableError(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        self.flaw = Flaw(line, (), message)
+    def __init__(self, line: int, message: str, path: FieldPath = ()) -> None:
+        self.flaw = Flaw(line, path, message)
 
 
 class _Composer(yaml.CBaseLoader):
@@ -79,7 +81,10 @@ class Tree:
 
 
 def trees(content: bytes) -> Iterator[Tree]:
-    text = _separate_json(_decode(content))
+    text = _decode(content)
+    if excess := lengths.excess(text):
+        raise UnreadableError(excess.line, excess.message, excess.path)
+    text = _separate_json(text)
     try:
         yield from map(Tree, yaml.compose_all(text, _Composer))
     except yaml.MarkedYAMLError as error:
@@ -91,7 +96,7 @@ def trees(content: bytes) -> Iterator[Tree]:
 
 def disguised_spaces(content: bytes) -> list[Flaw]:
     """Text pasted from a web page looks right, and fails in ways that do not point at these."""
-    found = _NO_BREAK_SPACE.search(content)
+    found = _NO_BREAK_SPACE.search(content) if b"\xc2\xa0" in content else None
     message = "This line has a no-break space where YAML needs a plain one. Replace them all."
     return [Flaw(content[: found.end()].count(b"\n") + 1, (), message)] if found else []
 
