@@ -43,7 +43,8 @@ def rule(
 
     for fraction in sorted({first, *by_fraction}):
         camps, settled = _ranked(_camps(by_fraction[fraction], tuning), values)
-        able = [each for each in candidates if each in sound - differing.keys()]
+        agreed = sound - differing.keys()
+        able = [each for each in candidates if each in agreed]
         if len(camps) > 1 or not able:
             best = camps[0] if camps else []
             if asked := _witnesses(by_fraction[fraction], best, able or candidates, settled):

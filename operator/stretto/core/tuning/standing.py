@@ -89,6 +89,10 @@ class Standing:
             for options in itertools.product(*values)
         }
         self.trials = [each for each in tuner.trials if each.pool == pool]
+        self._own: dict[Choice, list[Trial]] = {}
+        for trial in self.trials:
+            self._own.setdefault(trial.choice, []).append(trial)
+        self._heats = Counter((each.choice, each.fraction) for each in self.trials)
         self._fractions = _fractions(spec)
         self.failed = self._failures(pool, tuner.trials, any_cores=not tuning.cores)
         able = [each for each in self.fits if each not in self.failed]
@@ -173,7 +177,7 @@ class Standing:
             return "Failed", self.failed[choice]
         if choice in self._ruling.differing:
             return "Differs", self._ruling.differing[choice]
-        own = [each.outcome for each in self.trials if each.choice == choice]
+        own = [each.outcome for each in self._own.get(choice, ())]
         return "Slow" if own and "finished" not in own else "Unchecked", None
 
     def witnesses(self, under_way: list[Choice]) -> list[Prospect]:
@@ -202,12 +206,11 @@ class Standing:
     ) -> Prospect | None:
         if rival == leader or rival in self.failed or rival in self._ruling.differing:
             return None
-        own = [each for each in self.trials if each.choice == rival]
+        own = self._own.get(rival, ())
         finished, fractions = sum(each.outcome == "finished" for each in own), self._fractions
         if len(own) >= (len(fractions) + _REPEATS if finished else 2):
             return None
         fraction = fractions[min(finished, len(fractions) - 1)]
-        heat = Counter(each.choice for each in self.trials if each.fraction == fraction)
         behind = self.score(rival, ample) - self.score(leader, ample)
         gain = times.gain(behind, doubt) * (_LEARNED if finished else 1)
         if gain < 1e-9:
@@ -215,7 +218,7 @@ class Standing:
         wider = max(self.share(rival), ample) / max(self.share(leader), ample)
         cost = min(math.exp(behind), CUT * wider)
         # The leader sets the time to beat, and is repeated as often as its rivals.
-        lagging = heat[leader] < max(heat[rival], 1)
+        lagging = self._heats[leader, fraction] < max(self._heats[rival, fraction], 1)
         members = (cost + lagging) * (fraction + _START) / gain
         return Prospect(members, leader if lagging else rival, fraction)
 

@@ -29,6 +29,7 @@ _NOISE, _NOISE_WEIGHT = 0.04, 2
 # A trial that was cut off would have taken about this much longer.
 _BEYOND = 0.25
 _MOST_TRIALS = 300
+_NORMAL = NormalDist()
 # A gain of less than this share is none.
 INDIFFERENCE = 0.02
 
@@ -92,6 +93,6 @@ def _noise(trials: Sequence[Trial]) -> float:
 
 def gain(behind: float, doubt: float) -> float:
     """The share of the leader's cost that knowing a rival's is expected to save."""
-    chance, score = NormalDist().cdf, (-INDIFFERENCE - behind) / doubt
+    chance, score = _NORMAL.cdf, (-INDIFFERENCE - behind) / doubt
     rival = math.exp(min(behind + doubt**2 / 2, 50)) * chance(score - doubt)
     return max(math.exp(-INDIFFERENCE) * chance(score) - rival, 0.0)

@@ -29,9 +29,9 @@ def ensemble(workflow: Workflow, node: Node, size: int, table: str | None) -> st
 def absent(workflow: Workflow, step: Step, own_sources: Iterable[Outcome]) -> Mask:
     size = step.members.size
     mask = np.zeros(size, dtype=bool)
-    for earlier in _before(workflow, step.node, size):
-        if earlier.ensemble == step.run.ensemble:
-            mask |= _unpack(earlier.lost, size)
+    earlier = _before(workflow, step.node, size)
+    for lost in {each.lost for each in earlier if each.ensemble == step.run.ensemble}:
+        mask |= _unpack(lost, size)
     for source in own_sources:
         if source.size == size:
             mask |= ~_unpack(source.published, size)

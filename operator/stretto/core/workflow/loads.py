@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from stretto.api.stage import EnsembleStageSpec
 from stretto.core import admission
+from stretto.core.admission import Fit
 from stretto.core.billing import Tariff
 from stretto.core.members import State
 from stretto.core.signals import capacity
@@ -26,6 +28,14 @@ _TURNOVER = 0.3
 _WASTE = 1.15
 _CORES_EXPONENT = 0.85
 _NORMAL = statistics.NormalDist()
+
+
+class _Offer(NamedTuple):
+    """What a pool is to every step."""
+
+    speed: float
+    tariff: Tariff
+    workers: int
 
 
 class Supply(NamedTuple):
@@ -83,15 +93,19 @@ class Load:
 
     def left_over(self, seconds: float) -> float:
         """The members that the free pools do not get done in this time."""
+        if self.free and seconds >= self.slowest:
+            return 0.0
         done = sum(supply.workers * self._per_worker(supply, seconds) for supply in self.free)
-        return 0.0 if self.free and seconds >= self.slowest else max(self.members - done, 0.0)
+        return max(self.members - done, 0.0)
 
     def cost(self, seconds: float) -> float:
-        left, total = self.left_over(seconds), 0.0
+        left, total = self.left_over(seconds) if self.priced else 0.0, 0.0
+        if not left:
+            return 0.0
         for supply in self.priced:
             taken = min(left, supply.workers * max(self._per_worker(supply, seconds), supply.slots))
             left, total = left - taken, total + taken * supply.price
-        return _WASTE * (total + left * self.priced[-1].price) if self.priced else 0.0
+        return _WASTE * (total + left * self.priced[-1].price)
 
     def workers(self, seconds: float) -> dict[str, float]:
         """For each free pool what it fills; for each priced one what it would need by itself."""
@@ -104,9 +118,13 @@ class Load:
         return wanted | {s.pool: min(max(needed[s.pool], least), s.workers) for s in self.priced}
 
     def _per_worker(self, supply: Supply, seconds: float) -> float:
-        seats = min(self.members, self.seats, sum(s.workers * s.slots for s in self.free) or 8)
-        waves = 1 + (seconds - _TURNOVER) / supply.seconds - self._longest(seats)
+        waves = 1 + (seconds - _TURNOVER) / supply.seconds - self._longest_of_wave
         return supply.slots * max(waves, 0.0)
+
+    @cached_property
+    def _longest_of_wave(self) -> float:
+        free = sum(supply.workers * supply.slots for supply in self.free)
+        return self._longest(min(self.members, self.seats, free or 8))
 
     def _time(self, supplies: list[Supply]) -> float:
         seats = rate = 0.0
@@ -131,7 +149,8 @@ def loads(workflow: Workflow, leaves: list[Node]) -> dict[Node, Load]:
     lessons = {node: _lesson(workflow, node) for node in workflow.root.leaves()}
     seen = [min(lesson.seconds.values()) for lesson in lessons.values() if lesson]
     guess = statistics.geometric_mean(seen) if seen else 1.0
-    return {node: _load(workflow, node, lessons[node], guess) for node in leaves}
+    offers = {name: _offer(workflow, name) for name in workflow.pools}
+    return {node: _load(workflow, node, lessons[node], guess, offers) for node in leaves}
 
 
 def _lesson(workflow: Workflow, node: Node) -> Lesson | None:
@@ -145,26 +164,41 @@ def _lesson(workflow: Workflow, node: Node) -> Lesson | None:
     return Lesson(seconds, max(s.sigma for s in seen.values())) if seen else None
 
 
-def _load(workflow: Workflow, node: Node, lesson: Lesson | None, guess: float) -> Load:
-    spec, supplies = amendments.amended(workflow.spec, node), []
-    pools = {n: workflow.pools[n] for n in spec.pools or workflow.pools if n in workflow.pools}
-    fits = {name: admission.loosest(spec, pool.resource.spec) for name, pool in pools.items()}
-    measured = next((name for name in (lesson.seconds if lesson else ()) if name in fits), None)
-    for name, pool in pools.items():
-        offered, (slots, cores, width) = pool.resource.spec, fits[name]
+def _fits(workflow: Workflow, node: Node) -> tuple[EnsembleStageSpec, dict[str, Fit]]:
+    if node not in workflow.fits:
+        spec, pools = amendments.amended(workflow.spec, node), workflow.pools
+        names = (name for name in spec.pools or pools if name in pools)
+        fits = {name: admission.loosest(spec, pools[name].resource.spec) for name in names}
+        workflow.fits[node] = spec, fits
+    return workflow.fits[node]
+
+
+def _offer(workflow: Workflow, name: str) -> _Offer:
+    pool = workflow.pools[name]
+    tariff = Tariff.of(pool.resource.spec)
+    if not tariff.free:
+        tariff = tariff._replace(per_hour=pool.signals.reading("price") or tariff.per_hour)
+    admitted = pool.resource.spec.admits(workflow.namespace_labels)
+    workers = _obtainable(workflow, name) if admitted else 0
+    return _Offer(pool.signals.forecast("speed") or 1.0, tariff, workers)
+
+
+def _load(
+    workflow: Workflow, node: Node, lesson: Lesson | None, guess: float, offers: dict[str, _Offer]
+) -> Load:
+    (spec, fits), supplies = _fits(workflow, node), []
+    measured = next((name for name in lesson.seconds if name in fits), None) if lesson else None
+    for name, (slots, cores, width) in fits.items():
+        speed, tariff, workers = offers[name]
         seconds = guess
         if lesson and measured:
             ratio = (fits[measured].cores / cores) ** _CORES_EXPONENT
             seconds = lesson.seconds.get(name, lesson.seconds[measured] * ratio)
-        seconds /= pool.signals.forecast("speed") or 1.0
-        tariff = Tariff.of(offered)
-        if not tariff.free:
-            tariff = tariff._replace(per_hour=pool.signals.reading("price") or tariff.per_hour)
-        # Those that run one member together count as one.
-        tariff = tariff._replace(per_hour=tariff.per_hour * width)
-        workers = _obtainable(workflow, name) // width
-        if slots and workers and offered.admits(workflow.namespace_labels):
-            supplies.append(Supply(name, max(seconds, 1e-3), slots, workers, tariff))
+        if width > 1:
+            # Those that run one member together count as one.
+            tariff, workers = tariff._replace(per_hour=tariff.per_hour * width), workers // width
+        if slots and workers:
+            supplies.append(Supply(name, max(seconds / speed, 1e-3), slots, workers, tariff))
     may_rent = workflow.asked_to_spend or spec.budget is not None or spec.deadline is not None
     priced = sorted((s for s in supplies if may_rent and not s.tariff.free), key=lambda s: s.price)
     free = tuple(supply for supply in supplies if supply.tariff.free)

@@ -85,6 +85,9 @@ class Node:
     def awaited(self) -> list["Node"]:
         return [*self.needs, self.each] if self.each else self.needs
 
+    def closes_with(self, child: "Node") -> bool:
+        return self.closing is self.children or child in self.closing
+
     def chain(self) -> list["Node"]:
         """Itself, then the groups around it, then the root."""
         return [self, *self.parent.chain()] if self.parent else [self]

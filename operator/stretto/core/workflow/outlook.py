@@ -133,16 +133,17 @@ def _announce_demands(course: Course, expected: Schedule, rests: dict[Node, floa
     workflow, whole = course.workflow, course.whole(course.ease)
     unknown = {node: NEVER for node, load in course.loads.items() if not load.known}
     doubtful = {node: NEVER for node in unknown if rests.get(node)}
-    measured = Schedule(workflow, whole | unknown, rests | doubtful)
+    measured = Schedule(workflow, whole | unknown, rests | doubtful) if unknown else expected
     behind = _is_behind(course, rests)
     for bench in workflow.benches.values():
         bench.demands = []
         bench.wake_by(course.now)
-    for node in sorted(course.runs, key=expected.next_start):
+    starts = {node: expected.next_start(node) for node in course.runs}
+    for node in sorted(starts, key=starts.__getitem__):
         lesson = workflow.places[node].lesson
         demand = Demand(
             node,
-            start=course.now + expected.next_start(node),
+            start=course.now + starts[node],
             sure=measured.next_start(node) < NEVER,
             workers=course.loads[node].workers(0.0 if behind else whole[node]),
             rented=lesson.rented if lesson else None,

@@ -1,6 +1,6 @@
 """What remains of a workflow, laid out along its critical path. Times are seconds from now."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from stretto.core.workflow.nodes import Node
 from stretto.core.workflow.state import Workflow
@@ -18,10 +18,9 @@ def runs_ahead(workflow: Workflow) -> dict[Node, int]:
         full, closing = whole * (_cycles(node) - 1) + max(later - 1, 0), whole + (later > 0)
         if not node.children:
             runs[node] = full + closing + (current and node not in workflow.running)
-        now = workflow.children_now(node)
         for child in node.children:
-            unfinished = current and child in now and not workflow.places[child].over
-            count(child, full + closing * (child in node.closing), unfinished)
+            unfinished = current and workflow.is_in_cycle(child) and not workflow.places[child].over
+            count(child, full + closing * node.closes_with(child), unfinished)
 
     count(workflow.root, 0, True)
     return runs
@@ -52,6 +51,7 @@ class Schedule:
         self._current: dict[Node, float] = {}
         self._starts: dict[Node, float] = {}
         self._fresh_starts: dict[Node, float] = {}
+        self._tails: dict[Node, dict[Node, float]] = {}
         self._lay_out(workflow.root)
         self.length = self._left[workflow.root]
 
@@ -59,17 +59,25 @@ class Schedule:
         for child in node.children:
             self._lay_out(child)
         if node.children:
-            closing = _longest(node.closing, self._fresh.__getitem__, {})
-            full = _longest(node.children, self._fresh.__getitem__, self._fresh_starts)
+            full = closing = 0.0
+            # Only a loop, and what is in one, ever starts afresh.
+            if node.loops():
+                full = closing = _longest(node.children, self._fresh, self._fresh_starts)
+            if node.closing is not node.children:
+                closing = _longest(node.closing, self._fresh, {})
             now = self._workflow.children_now(node)
-            current = _longest(now, self._left.__getitem__, self._starts)
+            current = _longest(now, self._left, self._starts)
         else:
             full = closing = self._whole.get(node, 0.0)
             current = self._rest.get(node, full)
         self._cycle[node] = full, closing
-        self._fresh[node] = (_cycles(node) - 1) * full + closing
-        self._current[node] = 0.0 if self._workflow.places[node].over else current
-        self._left[node] = self._current[node] + self._later(node)
+        self._fresh[node] = closing
+        self._left[node] = self._current[node] = (
+            0.0 if self._workflow.places[node].over else current
+        )
+        if node.repeat:
+            self._fresh[node] += (_cycles(node) - 1) * full
+            self._left[node] += self._later(node)
 
     def _later(self, node: Node) -> float:
         cycles, (full, closing) = _cycles_after(self._workflow, node), self._cycle[node]
@@ -86,16 +94,18 @@ class Schedule:
         """The longest that anything takes which has to wait for that end."""
         if node.parent is None:
             return 0.0
-        ends = {node: 0.0}
-        for other in self._workflow.children_now(node.parent):
-            if waits := [ends[each] for each in other.awaited if each in ends]:
-                ends[other] = max(waits) + self._left[other]
-        return self._later(node) + max(ends.values()) + self.tail(node.parent)
+        if node.parent not in self._tails:
+            tails = self._tails[node.parent] = {}
+            for other in reversed(self._workflow.children_now(node.parent)):
+                through = self._left[other] + tails.get(other, 0.0)
+                for each in other.awaited:
+                    tails[each] = max(tails.get(each, 0.0), through)
+        return self._later(node) + self._tails[node.parent].get(node, 0.0) + self.tail(node.parent)
 
     def next_start(self, leaf: Node) -> float:
         """Of a run that has yet to begin."""
         workflow, chain = self._workflow, leaf.chain()
-        due = all(link in workflow.children_now(link.parent) for link in chain if link.parent)
+        due = all(workflow.is_in_cycle(link) for link in chain)
         if due and not workflow.places[leaf].over and leaf not in workflow.running:
             return self._start(leaf)
         offset = 0.0
@@ -106,11 +116,10 @@ class Schedule:
         return self.length
 
 
-def _longest(
-    nodes: list[Node], seconds: Callable[[Node], float], starts: dict[Node, float]
-) -> float:
+def _longest(nodes: list[Node], seconds: Mapping[Node, float], starts: dict[Node, float]) -> float:
     ends: dict[Node, float] = {}
     for node in nodes:
-        starts[node] = max((ends[other] for other in node.awaited), default=0.0)
-        ends[node] = starts[node] + seconds(node)
+        awaited = node.awaited
+        starts[node] = start = max(map(ends.__getitem__, awaited)) if awaited else 0.0
+        ends[node] = start + seconds[node]
     return max(ends.values())

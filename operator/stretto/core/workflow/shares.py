@@ -7,6 +7,7 @@ The rest goes to the wide steps, each in proportion to what it would gain by it.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from statistics import NormalDist
 
 from stretto.core.members import State
@@ -44,6 +45,10 @@ class Course:
         budget = workflow.spec.budget
         self.money = math.inf if budget is None else max(budget - workflow.cost(now), 0.0)
 
+        self._wholes: dict[float, dict[Node, float]] = {}
+        self._schedules: dict[float, Schedule] = {}
+        self._costs_ahead: dict[float, float] = {}
+
         self.affordable = self.timely = 0.0
         if self.money < math.inf:
             self.affordable = _least(self.cost, self.money)
@@ -64,18 +69,22 @@ class Course:
         return max(load.seconds(ease) - (self.now - since), least, 1e-3)
 
     def whole(self, ease: float) -> dict[Node, float]:
-        return {node: self.loads[node].seconds(ease) for node in self.runs}
+        if ease not in self._wholes:
+            self._wholes[ease] = {node: self.loads[node].seconds(ease) for node in self.runs}
+        return self._wholes[ease]
 
     def schedule(self, ease: float) -> Schedule:
-        ended = dict.fromkeys(self.workflow.running, 0.0)
-        rests = {node: self.rest(node, ease) for node in self.steps}
-        return Schedule(self.workflow, self.whole(ease), ended | rests)
+        if ease not in self._schedules:
+            ended = dict.fromkeys(self.workflow.running, 0.0)
+            rests = {node: self.rest(node, ease) for node in self.steps}
+            self._schedules[ease] = Schedule(self.workflow, self.whole(ease), ended | rests)
+        return self._schedules[ease]
 
     def cost_ahead(self, ease: float) -> float:
-        costs = (
-            self.loads[n].cost(seconds) * self.runs[n] for n, seconds in self.whole(ease).items()
-        )
-        return sum(costs)
+        if ease not in self._costs_ahead:
+            costs = (self.loads[n].cost(s) * self.runs[n] for n, s in self.whole(ease).items())
+            self._costs_ahead[ease] = sum(costs)
+        return self._costs_ahead[ease]
 
     def cost(self, ease: float) -> float:
         running = sum(self.left[node].cost(self.rest(node, ease)) for node in self.steps)
@@ -83,17 +92,34 @@ class Course:
 
     def reserve(self, beside: Node | None) -> float:
         """For the last run of each step, which nothing can make up for."""
-        ahead = [self.loads[node] for node in self.runs]
-        ahead += [self.left[node] for node in self.steps if beside not in (None, node)]
-        spread = math.hypot(*(load.deviation(load.fastest) for load in ahead))
+        later, running, overrun = self._risks
+        ahead = later + [each for node, each in running.items() if beside not in (None, node)]
+        spread = math.hypot(*ahead)
         if beside is not None and ahead and not self.loads[beside].narrow:
             # Its own plan allows for most of its risk, but it has few waves to steer by.
             spread += _OWN_RISK * self.loads[beside].deviation(self.loads[beside].fastest)
-        lessons = (self.workflow.places[node].lesson for node in self.loads)
-        overruns = [lesson.overrun for lesson in lessons if lesson]
         # The model knows nothing of what makes runs outlast their shares, so that is measured.
-        seen = math.hypot(*overruns) if ahead and self.score > 0 else 0.0
+        seen = overrun if ahead and self.score > 0 else 0.0
         return min(self.score * spread + seen, _MOST_RESERVE * max(self.time, 0.0))
+
+    @cached_property
+    def _risks(self) -> tuple[list[float], dict[Node, float], float]:
+        """The deviations of later runs and of those under way; and the steps' overruns together."""
+        later = [self.loads[node].deviation(self.loads[node].fastest) for node in self.runs]
+        running = {node: load.deviation(load.fastest) for node, load in self.left.items()}
+        lessons = (self.workflow.places[node].lesson for node in self.loads)
+        return later, running, math.hypot(*(lesson.overrun for lesson in lessons if lesson))
+
+    @cached_property
+    def needs(self) -> tuple[dict[Node, float], float]:
+        """For sharing money out: the weight of each step that runs, and that of all runs."""
+
+        def weight(load: Load, seconds: float) -> float:
+            return load.cost(seconds) + 0.05 * load.cost(0.0)
+
+        running = {n: weight(self.left[n], self.rest(n, self.ease)) for n in self.steps}
+        later = (weight(self.loads[n], s) * self.runs[n] for n, s in self.whole(self.ease).items())
+        return running, sum(running.values()) + sum(later)
 
 
 def _left(step: Step) -> float:
@@ -122,14 +148,14 @@ def _least(falling: Callable[[float], float], limit: float) -> float:
 
 
 def share_out(course: Course) -> None:
-    planned, fastest = course.schedule(course.ease), course.schedule(course.affordable)
     for step in course.steps.values():
         if course.workflow.deadline is not None:
-            _share_time(course, step, planned, fastest)
+            _share_time(course, step)
         _share_money(course, step)
 
 
-def _share_time(course: Course, step: Step, planned: Schedule, fastest: Schedule) -> None:
+def _share_time(course: Course, step: Step) -> None:
+    planned, fastest = course.schedule(course.ease), course.schedule(course.affordable)
     node, now = step.node, course.now
     time, end, tail = course.time - course.reserve(node), planned.end(node), planned.tail(node)
     share = end * time / (end + tail)
@@ -162,7 +188,6 @@ def _last_deadline(course: Course, step: Step) -> float:
 
 def _share_money(course: Course, step: Step) -> None:
     """By expected cost, but something for every step, and all for one that cannot go on without."""
-    node, ease = step.node, course.ease
     if course.money == math.inf:
         step.allotment = math.inf
         return
@@ -173,14 +198,6 @@ def _share_money(course: Course, step: Step) -> None:
         step.starved, step.plan = True, replace(step.plan, obstacle=None)
         step.replan_by(course.now)
         step.wake_by(course.now)
-
-    def weight(load: Load, seconds: float) -> float:
-        return load.cost(seconds) + 0.05 * load.cost(0.0)
-
-    mine = weight(course.left[node], course.rest(node, ease))
-    everyone = sum(weight(course.left[n], course.rest(n, ease)) for n in course.steps)
-    everyone += sum(
-        weight(course.loads[n], s) * course.runs[n] for n, s in course.whole(ease).items()
-    )
-    part = mine / everyone if everyone and not step.starved else 1.0
+    running, everyone = course.needs
+    part = running[step.node] / everyone if everyone and not step.starved else 1.0
     step.allotment = step.cost(course.now) + part * course.money

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from stretto.api.base import Condition
+from stretto.api.stage import EnsembleStageSpec
 from stretto.api.workflow import EnsembleWorkflow, EnsembleWorkflowSpec
+from stretto.core.admission import Fit
 from stretto.core.design import Design
 from stretto.core.instructions import Announce, Instruction
 from stretto.core.journal import Decision, ForecastRecord, Journal, Record
@@ -92,6 +94,8 @@ class Workflow:
         """Of each step's last run, or of its next."""
         self.habits: dict[Node, Habits | None] = {}
         self.programs: dict[Node, str] = {}
+        self.fits: dict[Node, tuple[EnsembleStageSpec, dict[str, Fit]]] = {}
+        """A step's amended spec, and how it fits its pools. An edit to either empties this."""
         self.tables: dict[Node, str] = {}
         """Where the table was from that a design is made of."""
         self.reading: dict[Node, Note | None] = {}
@@ -171,6 +175,11 @@ class Workflow:
     def children_now(self, node: Node) -> list[Node]:
         return node.closing if self.places[node].last else node.children
 
+    def is_in_cycle(self, node: Node) -> bool:
+        """Whether it is among the `children_now` of its group."""
+        group = node.parent
+        return group is None or not self.places[group].last or group.closes_with(node)
+
     def cost(self, now: float) -> float:
         return self._settled_cost() + sum(each.cost(now) for each in self.holders())
 
@@ -220,4 +229,5 @@ class Workflow:
     def stir(self, now: float) -> None:
         """Something has happened that may let steps move, or change their shares."""
         self.move_at = self.share_at = now
+        self.fits.clear()
         self.changes += 1

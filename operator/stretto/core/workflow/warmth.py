@@ -98,14 +98,14 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
     holders = [bench, *(step for step in workflow.running.values() if step.bench is bench)]
     held = Counter(_kind(w) for h in holders for w in h.workers.values() if w.released is None)
     found: dict[str, tuple[Demand, int]] = {}
-    for demand in bench.demands if workflow.active else ():
+    costless = {name for name, pool in bench.pools.items() if Tariff.of(pool.resource.spec).free}
+    for demand in (each for each in bench.demands if workflow.active and each.sure):
         for name, wanted in demand.workers.items():
             if name not in bench.pools or now < bench.uses[name].avoid_until:
                 continue
-            pool = bench.pools[name].resource.spec
-            free = Tariff.of(pool).free
+            pool, free = bench.pools[name].resource.spec, name in costless
             count = math.floor(wanted) - held[name if free else _PRICED]
-            welcome = demand.sure and (free or name == demand.rented)
+            welcome = free or name == demand.rented
             asked = bench.prepared.get((demand.node, name)) == workflow.steps_opened
             if count <= 0 or not welcome or asked:
                 continue
