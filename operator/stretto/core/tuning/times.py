@@ -72,9 +72,11 @@ class Times:
         return dict(zip(self._index, doubts.tolist(), strict=True))
 
     def _covariance(self, these: slice, those: slice) -> Floats:
-        same = self._rows[these, None, :] == self._rows[None, those, :]
-        pool, choice, cores, options = same[..., 0], same[..., 2], same[..., 3], same[..., 4:]
-        shared = options.sum(axis=-1) / max(options.shape[-1], 1)
+        # A column at a time: numpy is slow along a short last axis.
+        pool, _, choice, cores, *options = (
+            column[these, None] == column[those] for column in self._rows.T.copy()
+        )
+        shared = sum(options) / max(len(options), 1)
         effects = _OPTIONS**2 * shared + _CORES**2 * cores + _COMBINATION**2 * choice
         short = np.outer(self._short[these], self._short[those])
         errors = _SHORT**2 * choice + _SHORT_CORES**2 * cores
