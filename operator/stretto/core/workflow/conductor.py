@@ -13,6 +13,7 @@ from stretto.core.workflow import (
     graph,
     ledger,
     lessons,
+    line,
     outlook,
     pairing,
     progress,
@@ -94,8 +95,9 @@ class Conductor:
             if now >= workflow.share_at:
                 _share_out(workflow, now)
             self._enrol(workflow, now)
+            line.review(workflow, now)
             for step in list(workflow.steps.values()):
-                if step is concerned or now >= step.wake_at:
+                if step is concerned or line.is_due(workflow, step, now):
                     self._stages.settle(step, now)
                     if step.settled and workflow.active and workflow.running.get(step.node) is step:
                         workflow.move_at = now

@@ -85,7 +85,7 @@ class Workflow:
         self.resource, self.uid, self.root, self.pools = resource, uid, root, pools
         self.namespace_labels: Mapping[str, str] | None = None
         self.created = self.opened = resource.created
-        self.started = self.resumed = now
+        self.started = self.resumed = self.stirred_at = now
         self.rerun = resource.spec.rerun or 0
         self.deadline = resource.spec.deadline_time(self.created)
 
@@ -108,6 +108,9 @@ class Workflow:
         self.steps: dict[str, Step] = {}
         """By UID: those, and finished ones until their workers are gone and their end is shown."""
         self.benches: dict[int, Bench] = {}
+        self.resting: set[Step] = set()
+        self.lined_up_for: object = None
+        """The steps far back in the line for workers, and the state of things that has them so."""
         self.steps_opened = self.workers_requested = 0
         self.settled: dict[str, Use] = defaultdict(Use)
         """By pool: what the steps that are forgotten had of it, and how it served the last."""
@@ -228,6 +231,6 @@ class Workflow:
 
     def stir(self, now: float) -> None:
         """Something has happened that may let steps move, or change their shares."""
-        self.move_at = self.share_at = now
+        self.move_at = self.share_at = self.stirred_at = now
         self.fits.clear()
         self.changes += 1

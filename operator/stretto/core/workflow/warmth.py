@@ -31,7 +31,7 @@ def thin_out(workflow: Workflow, bench: Bench, now: float) -> None:
     for worker in sorted(bench.workers.values(), key=lambda w: (w.ready is None, w.requested)):
         if worker.released is not None or worker.name in bench.awaited:
             continue
-        if any(_is_coming_for(step, worker, now) for step in steps):
+        if any(_is_coming_for(step, worker, now) for step in steps if step not in workflow.resting):
             bench.wake_by(now + 1.0)
         elif _is_in_the_way(workflow, bench, worker) or not _stays(
             bench, worker, ranks[_kind(worker)], now
