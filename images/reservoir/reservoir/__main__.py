@@ -1,5 +1,9 @@
+import gc
 import sys
 
-from reservoir.main import main
+# Imports make many objects and no garbage. `main` turns the collector on again after the last.
+gc.disable()
+
+from reservoir.main import main  # noqa: E402
 
 sys.exit(main())

@@ -1,4 +1,4 @@
-"""The grid, distributed by a DMDA: a rank's cells, their faces, and matrices over them."""
+"""The grid, distributed by a DMDA: a rank's cells, their faces, and their neighbours."""
 
 import numpy as np
 from mpi4py import MPI
@@ -7,78 +7,71 @@ from petsc4py import PETSc
 from reservoir.errors import BadInputError
 from reservoir.model import Field, Indexes
 
+FACE_AXES = np.array([0, 1, 2, 0, 1, 2])
+_FACE_SIGNS = np.array([-1, -1, -1, 1, 1, 1])
+
 
 class Grid:
-    """A rank's box of cells. Its fields are flat arrays over the box, x varying fastest.
+    """A rank's box of cells. A field has a value for each cell; one on faces is [face, cell].
 
-    Faces are listed from each owned cell outward, so a face between two cells appears once for
-    each, and a rank fills its own matrix rows without sending anything.
+    Each cell has its own six faces, so a face between two cells appears once for each, and a rank
+    fills its own matrix rows without sending anything. Beyond a wall lies the cell itself.
+
+    The cells are in order of x + y + z. Each still follows its three lower neighbours, so ILU has
+    the factors that it has in order of z, y, x. But no row of its triangular solves has to wait
+    for the row just before, so the processor can overlap them.
     """
 
     def __init__(self, cells: tuple[int, int, int], comm: MPI.Intracomm) -> None:
         self.comm = comm
         self.shape = cells[::-1]
-        self._da = PETSc.DMDA().create(
+        da = PETSc.DMDA().create(
             sizes=cells,
             proc_sizes=_partition(cells, comm.size),
             stencil_type=PETSc.DMDA.StencilType.STAR,
             stencil_width=1,
             comm=comm,
         )
-        self._owned = self._da.createGlobalVec()
-        self._ghosted = self._da.createLocalVec()
-        self._box = tuple(slice(*span) for span in reversed(self._da.getRanges()))
+        self._box = tuple(slice(*span) for span in reversed(da.getRanges()))
         self._box_shape = tuple(span.stop - span.start for span in self._box)
-
-        start, extent = (np.array(triple)[:, None] for triple in self._da.getGhostCorners())
-        self.position: Indexes = np.mgrid[self._box].reshape(3, -1)[::-1]
+        position = np.mgrid[self._box].reshape(3, -1)[::-1]
+        self._in_box = np.argsort(position.sum(axis=0), kind="stable")
+        self.position: Indexes = position[:, self._in_box]
         self.count: int = self.position.shape[1]
-        stride = np.cumprod([1, extent[0, 0], extent[1, 0]])
-        in_ghosted = stride @ (self.position - start)
+        self.is_open = np.concatenate(
+            [self.position > 0, self.position < np.array(cells)[:, None] - 1]
+        )
 
-        has_neighbour = np.stack([self.position > 0, self.position < np.array(cells)[:, None] - 1])
-        upward, self.face_axis, self.face_cell = np.nonzero(has_neighbour)
-        self._beyond = in_ghosted[self.face_cell] + (2 * upward - 1) * stride[self.face_axis]
+        # The cells, and those beyond their faces, as numbered over all ranks.
+        self.numbers, self.numbers_beyond = self._number(da)
+        # The latter as places in a Halo. No two faces of a box have the same cell of another rank.
+        self.beyond = self.numbers_beyond - self.numbers[0]
+        foreign = (self.beyond < 0) | (self.beyond >= self.count)
+        self.ghosts = self.numbers_beyond[foreign]
+        self.beyond[foreign] = self.count + np.arange(len(self.ghosts))
 
-        to_global = self._da.getLGMap().getIndices()
-        diagonal = to_global[in_ghosted]
-        self._rows = np.concatenate([diagonal, diagonal[self.face_cell]])
-        self._columns = np.concatenate([diagonal, to_global[self._beyond]])
-
-    def vector(self) -> PETSc.Vec:
-        return self._da.createGlobalVec()
-
-    def matrix(self) -> PETSc.Mat:
-        """A matrix with room for the seven-point stencil, to be filled by `fill`."""
-        sizes = self._owned.getSizes()
-        matrix = PETSc.Mat().create(self._da.getComm())
-        matrix.setSizes((sizes, sizes))
-        matrix.setType(PETSc.Mat.Type.AIJ)
-        # PETSc may reorder the arrays that it is given.
-        matrix.setPreallocationCOO(self._rows.copy(), self._columns.copy())
-        return matrix
-
-    def fill(self, matrix: PETSc.Mat, per_cell: Field, per_face: Field) -> None:
-        matrix.setValuesCOO(np.concatenate([per_cell, per_face]), PETSc.InsertMode.INSERT_VALUES)
-
-    def across_faces(self, field: Field) -> tuple[Field, Field]:
-        """The field on the near and on the far side of each face."""
-        self._owned.array[:] = field
-        self._da.globalToLocal(self._owned, self._ghosted)
-        return field[self.face_cell], self._ghosted.array_r[self._beyond]
-
-    def sum_over_faces(self, per_face: Field) -> Field:
-        return np.bincount(self.face_cell, per_face, self.count).astype(np.float64, copy=False)
+    def _number(self, da: PETSc.DMDA) -> tuple[Indexes, Indexes]:
+        owned, ghosted = da.createGlobalVec(), da.createLocalVec()
+        numbers = np.arange(*owned.getOwnershipRange())
+        owned.array[self._in_box] = numbers
+        da.globalToLocal(owned, ghosted)
+        start, extent = (np.array(triple) for triple in da.getGhostCorners())
+        stride = np.cumprod([1, extent[0], extent[1]])
+        in_ghosted = stride @ (self.position - start[:, None])
+        step = (_FACE_SIGNS * stride[FACE_AXES])[:, None] * self.is_open
+        return numbers, ghosted.array_r.astype(np.intp)[in_ghosted + step]
 
     def scatter(self, whole: Field | None) -> Field:
         """This rank's part of a field that rank 0 has whole."""
         boxes = self.comm.gather(self._box)
         parts = None if whole is None or boxes is None else [whole[box] for box in boxes]
-        return np.array(self.comm.scatter(parts), dtype=np.float64).ravel()
+        return np.array(self.comm.scatter(parts), dtype=np.float64).take(self._in_box)
 
     def gather(self, part: Field) -> Field | None:
         """The whole field on rank 0, and None elsewhere."""
-        parts = self.comm.gather((self._box, part.reshape(self._box_shape)))
+        in_box = np.empty(self._box_shape)
+        in_box.put(self._in_box, part)
+        parts = self.comm.gather((self._box, in_box))
         if parts is None:
             return None
         whole = np.empty(self.shape)

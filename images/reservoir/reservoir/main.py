@@ -1,5 +1,6 @@
 """The program: starts MPI and PETSc, and makes any rank's failure the whole run's."""
 
+import gc
 import os
 import sys
 import traceback
@@ -19,6 +20,9 @@ def main() -> int:
         petsc4py.init(["reservoir", "-no_signal_handler"])
         from reservoir.member import run_member
 
+        # What is there by now stays to the end, so no collection need look at it.
+        gc.freeze()
+        gc.enable()
         run_member(run, comm)
     except CollectiveError as error:
         if comm.rank == 0:

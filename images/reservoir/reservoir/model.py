@@ -31,10 +31,10 @@ class Fluids:
     def total_mobility(self, s: Field) -> Field:
         return s**2 / self.water_viscosity + (1 - s) ** 2 / self.oil_viscosity
 
-    def fractional_flow(self, s: Field, out: Field) -> Field:
+    def fractional_flow(self, s: Field, out: Field, scratch: Field) -> Field:
         """Water's share of the flow. In place, because every sub-step calls it."""
-        total = 1 - s
-        total *= total
+        total = np.subtract(1.0, s, out=scratch)
+        np.square(total, out=total)
         total *= self.water_viscosity / self.oil_viscosity
         np.square(s, out=out)
         total += out

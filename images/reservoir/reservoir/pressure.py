@@ -5,15 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from petsc4py import PETSc
 
-from reservoir.errors import NotConvergedError
-from reservoir.grid import Grid
+from reservoir.grid import FACE_AXES, Grid
+from reservoir.halo import Halo
+from reservoir.krylov import Krylov
 from reservoir.model import DARCY, Field, Model, Solver
+from reservoir.stencil import allocate_matrix
 from reservoir.wells import Wells
 
 
 @dataclass(frozen=True)
 class Flow:
-    """Rates are of oil and water together, and positive out of the cell."""
+    """Rates are of oil and water together, and positive out of the cell.
+
+    The next solve writes over `face_rate`.
+    """
 
     pressure: Field
     injector_bhp: float
@@ -32,63 +37,52 @@ class PressureEquation:
     def __init__(
         self, model: Model, solver: Solver, grid: Grid, wells: Wells, permeability: Field
     ) -> None:
-        self._model, self._solver, self._grid, self._wells = model, solver, grid, wells
+        self._model, self._wells = model, wells
         self._permeability = permeability
         area_over_length = model.spacing.prod() / model.spacing**2
         anisotropy = np.array([1, 1, model.vertical_ratio])
-        self._geometry = (DARCY * area_over_length * anisotropy)[grid.face_axis]
-        self._matrix = grid.matrix()
-        self._source, self._solution = grid.vector(), grid.vector()
-        self.iterations = 0
+        geometry = (DARCY * area_over_length * anisotropy)[FACE_AXES, None]
+        # Over the sum of two cells' resistances, this is their entry in the matrix.
+        self._geometry = -2 * geometry * grid.is_open
+        self._halo = Halo(grid)
+        self._stencil, self._face_rate = np.empty((7, grid.count)), np.empty((6, grid.count))
+        self._matrix = allocate_matrix(grid)
+        self._source = np.zeros(grid.count)
+        self._krylov = Krylov(solver, grid, self._matrix)
 
-        self._ksp = PETSc.KSP().create(self._matrix.getComm())
-        self._ksp.setOperators(self._matrix)
-        self._ksp.setType(solver.ksp)
-        self._ksp.getPC().setType(solver.pc)
-        self._ksp.setTolerances(rtol=solver.rtol, max_it=solver.max_iterations)
-        # The true residual is the volume imbalance, and means the same for every preconditioner.
-        self._ksp.setNormType(PETSc.KSP.NormType.UNPRECONDITIONED)
-        self._ksp.setInitialGuessNonzero(True)
-        self._ksp.setFromOptions()
+    @property
+    def iterations(self) -> int:
+        return self._krylov.iterations
 
     def solve(self, saturation: Field) -> Flow:
-        """The flow at this normalised saturation. The last solution is the first guess."""
-        model, grid, wells = self._model, self._grid, self._wells
+        """The flow at this normalised saturation."""
+        model, wells = self._model, self._wells
         mobility = model.fluids.total_mobility(saturation)
-        near, far = grid.across_faces(1 / (mobility * self._permeability))
-        transmissibility = 2 * self._geometry / (near + far)
         productivity = wells.index * mobility[wells.cell]
+        coupling = self._assemble(1 / (mobility * self._permeability), productivity)
+        self._source[wells.cell] = productivity * wells.injects
 
-        diagonal = grid.sum_over_faces(transmissibility)
-        diagonal[wells.cell] += productivity
-        grid.fill(self._matrix, diagonal, -transmissibility)
-        self._source.array[wells.cell] = productivity * wells.injects
-        self._ksp.solve(self._source, self._solution)
-        self._check_convergence()
-        self.iterations += self._ksp.getIterationNumber()
-
-        unit = self._solution.array_r.copy()
+        unit = self._krylov.solve(self._source)
         unit_rate = productivity * (unit[wells.cell] - wells.injects)
         drive = model.injection_rate / -float(wells.total(unit_rate)[0])
-        near, far = grid.across_faces(unit)
+        excess = drive * unit
+        face_rate = self._halo.beyond_faces(excess, out=self._face_rate)
+        face_rate -= excess
+        face_rate *= coupling
         return Flow(
-            pressure=model.producer_bhp + drive * unit,
+            pressure=model.producer_bhp + excess,
             injector_bhp=model.producer_bhp + drive,
-            face_rate=drive * transmissibility * (near - far),
+            face_rate=face_rate,
             connection_rate=drive * unit_rate,
         )
 
-    def _check_convergence(self) -> None:
-        # PETSc raises nothing when a solve fails.
-        code = self._ksp.getConvergedReason()
-        if code > 0:
-            return
-        reasons = vars(PETSc.KSP.ConvergedReason)
-        reason = next((name for name in reasons if reasons[name] == code), code)
-        raise NotConvergedError(
-            f"the pressure solve did not converge: {self._ksp.getType()} with preconditioner "
-            f"{self._ksp.getPC().getType()} stopped with {reason} after "
-            f"{self._ksp.getIterationNumber()} iterations, at a relative residual of "
-            f"{self._ksp.getResidualNorm() / self._source.norm():.1e} "
-            f"(wanted {self._solver.rtol:g}). Try another --ksp or --pc, or raise --max-iterations."
-        )
+    def _assemble(self, resistance: Field, productivity: Field) -> Field:
+        """Fills the matrix, and returns the faces' entries: their transmissibilities, negated."""
+        diagonal, coupling = self._stencil[0], self._stencil[1:]
+        self._halo.beyond_faces(resistance, out=coupling)
+        coupling += resistance
+        np.divide(self._geometry, coupling, out=coupling)
+        np.negative(coupling.sum(axis=0), out=diagonal)
+        diagonal[self._wells.cell] += productivity
+        self._matrix.setValuesCOO(self._stencil.ravel(), PETSc.InsertMode.INSERT_VALUES)
+        return coupling

@@ -11,7 +11,7 @@ import pytest
 from stretto.local import reservoir
 from tests.cluster.kubectl import eventually
 
-STEPS = 1000
+STEPS = 3000
 RUN = f"reservoir --grid 20x20x10 --steps {STEPS} --seed 5"
 
 
