@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 from aiohttp import web
 
-from stretto.controller import endpoints
+from stretto.controller import endpoints, interpreter
 from stretto.controller.announcer import Announcer
 from stretto.controller.client import LEDGERS, PODS, POOLS, STAGES, WORKFLOWS, ApiError, Client
 from stretto.controller.context import Context
@@ -48,6 +48,7 @@ log = logging.getLogger(__name__)
 
 async def operate(settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Raises StartupError."""
+    interpreter.tune()
     login = Login(settings.kubeconfig, settings.context, settings.account_directory)
     async with contextlib.AsyncExitStack() as cleanup:
         client = await Client.open(login)

@@ -8,6 +8,9 @@ import numpy as np
 
 from stretto.core.planning.plan import Floats, Ints, Order
 
+# A search of the queue looks at this many places at once.
+_STRETCH = 4096
+
 
 class State(IntEnum):
     WAITING = 0
@@ -140,7 +143,7 @@ class Members:
             order = order._replace(members=np.concatenate([first_of_all, later]))
         self.order = order
         self._places = np.empty(self.size, dtype=np.int32)
-        self._places[order.members] = np.arange(self.size)
+        self._places[order.members] = np.arange(self.size, dtype=np.int32)
         states = np.frombuffer(self._states, dtype=np.uint8)
         self._queue = bytearray((states[order.members] == State.WAITING).tobytes())
         self._head = 0
@@ -156,13 +159,18 @@ class Members:
 
     def longest_within(self, mean: float, high: float) -> int | None:
         """The first waiting member whose work is on average, and at worst, no more than this."""
-        queue = self.order.members[np.frombuffer(self._queue, dtype=np.bool_)]
+        waits, end = np.frombuffer(self._queue, dtype=np.bool_), self.size
         if self.lots is not None:
             # A short member must not get in where a long one that was drawn before it does not.
             sure = self.size - len(self.lots[self._least :])
-            queue = queue[: np.count_nonzero(self._places[queue] < sure) + 1]
-        fitting = queue[(self.order.mean[queue] <= mean) & (self.order.high[queue] <= high)]
-        return int(fitting[0]) if len(fitting) else None
+            end = self._queue.find(1, sure) + 1 or end
+        for first in range(self._head, end, _STRETCH):
+            places = slice(first, min(first + _STRETCH, end))
+            queue = self.order.members[places][waits[places]]
+            fitting = queue[(self.order.mean[queue] <= mean) & (self.order.high[queue] <= high)]
+            if len(fitting):
+                return int(fitting[0])
+        return None
 
 
 def _marked(count: int, spans: Sequence[range], inside: int, outside: int) -> bytearray:

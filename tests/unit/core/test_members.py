@@ -43,3 +43,9 @@ def test_the_longest_member_within_both_limits_is_found():
     assert members.longest_within(3, 10) == 1
     assert members.longest_within(3, 5) == 2
     assert members.longest_within(0.5, 10) is None
+
+
+def test_a_member_that_fits_is_found_at_the_far_end_of_a_long_queue():
+    members = Members(10_000, [2.0] * 9998 + [1.0, 1.0])
+    members.set(9998, State.RUNNING)
+    assert members.longest_within(0.75, 0.75) == 9999

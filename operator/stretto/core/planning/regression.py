@@ -37,6 +37,7 @@ _PRIOR_COUNT, _MOST_EARLIER = 2, 30
 _NEXT_CYCLE_SPREAD = 0.15
 # A stage that is this many standard errors off its program's history is doing other work.
 _OTHER_WORK = 4.0
+_STRETCH = 2**16
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Fit:
     covariance: Floats
     # The variance of each pace alone, without that of the curve.
     pace_variances: Floats
-    # By member: the logarithm of its work, going by its weight.
-    log_work: Floats
+    # By member, going by its weight.
+    work: Floats
     bias: float
     sigma: float
     benchmark_error: float
@@ -158,6 +159,14 @@ class _Model:
         """The curve's columns. A bend changes the slope below it; all are 0 at weight 1."""
         bent = np.minimum(log_weights[:, None] - self.bends, 0) - np.minimum(-self.bends, 0)
         return np.column_stack([log_weights, bent])
+
+    def _work(self) -> Floats:
+        """A stretch at a time: the terms of a million members would take 100 MB."""
+        work = np.empty_like(self.log_weights)
+        for first in range(0, len(work), _STRETCH):
+            these = slice(first, first + _STRETCH)
+            work[these] = np.exp(self._terms(self.log_weights[these]) @ self.theta[self.curve :])
+        return work
 
     def _design(self) -> Floats:
         e = self.evidence
@@ -274,7 +283,7 @@ class _Model:
             log_paces,
             covariance,
             np.diag(self.covariance)[:n],
-            self._terms(self.log_weights) @ self.theta[self.curve :],
+            self._work(),
             float(self.theta[self.bias]),
             self.sigma,
             self.error,

@@ -57,12 +57,14 @@ class Rollouts:
         shapes = (runtimes.shape, runtimes.screened_shape)
         self._factors = [np.exp(shape.at(self._scores)) for shape in shapes]
         self._efficiency = np.array([beliefs.efficiency(p) for p in range(len(runtimes.paces))])
-        work = runtimes.mean[runtimes.queue]
-        variation = np.where(
-            runtimes.screened[runtimes.queue], *(s.variation for s in shapes[::-1])
-        )
-        self._work_before = np.concatenate([[0], np.cumsum(work)])
-        self._variance_before = np.concatenate([[0], np.cumsum(variation * work**2)])
+        # In place, since the queue may hold a million.
+        work, screened = np.zeros(len(runtimes.queue) + 1), runtimes.screened[runtimes.queue]
+        work[1:] = runtimes.mean[runtimes.queue]
+        variance = work**2
+        for shape, these in zip(shapes, (~screened, screened), strict=True):
+            np.multiply(variance[1:], shape.variation, out=variance[1:], where=these)
+        self._work_before = np.cumsum(work, out=work)
+        self._variance_before = np.cumsum(variance, out=variance)
 
     def risk(self, schedule: Schedule, target: float, recourse: Recourse) -> float:
         """The chance that a member that has yet to start ends after the target."""

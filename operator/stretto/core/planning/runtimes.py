@@ -47,13 +47,16 @@ class Runtimes:
         self.screened = np.zeros(len(snapshot.weights), dtype=bool)
         self.screened[fit.benchmarked] = True
 
-        self.typical: Floats = np.exp(fit.log_work)
+        self.typical: Floats = (
+            fit.work.copy() if len(fit.benchmarked) or snapshot.saved else fit.work
+        )
         self.typical[fit.benchmarked] *= np.exp(told * fit.benchmark_deviations)
         self.speeds = np.array([pool.speed for pool in snapshot.pools])
         self.paces: Floats = np.exp(fit.log_paces) / self.speeds
         self._waiting = snapshot.waiting
         self._unsaved = self._shares_to_do(snapshot)
-        self.typical *= self._unsaved
+        if self._unsaved is not None:
+            self.typical *= self._unsaved
         self._rank()
 
         # Beside the paces' own doubt, a skewed shape's mean is less sure than its middle.
@@ -68,9 +71,9 @@ class Runtimes:
         relative = variances + variances[anchor] - 2 * fit.covariance[anchor]
         self.relative_doubt: Floats = np.sqrt(np.maximum(relative, 0))
 
-    def _shares_to_do(self, snapshot: Snapshot) -> Floats | float:
+    def _shares_to_do(self, snapshot: Snapshot) -> Floats | None:
         if not snapshot.saved:
-            return 1.0
+            return None
         paces = {pool.name: pace for pool, pace in zip(snapshot.pools, self.paces, strict=True)}
         shares = np.ones(len(self.typical))
         for member, saved in snapshot.saved.items():
@@ -85,7 +88,8 @@ class Runtimes:
         worst = (shape.exceeded_with(_WORST) for shape in (self.shape, self.screened_shape))
         self.high: Floats = self.typical * self._either(*worst)
         longest_first = np.argsort(-self.high, kind="stable")
-        self.order = Order(longest_first, self.mean, self.high, self.mean / self._unsaved)
+        whole = self.mean if self._unsaved is None else self.mean / self._unsaved
+        self.order = Order(longest_first, self.mean, self.high, whole)
         waits = np.zeros(len(self.high), dtype=bool)
         waits[self._waiting] = True
         self.queue: Ints = self.order.members[waits[self.order.members]]

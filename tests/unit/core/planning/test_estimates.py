@@ -133,3 +133,11 @@ def test_the_bound_mostly_holds_and_narrows_as_a_stage_runs():
     assert np.mean(held) > 0.85
     early, middle, late = np.median(widths, axis=0)
     assert 0.5 > early > middle > late > 0
+
+
+def test_members_of_equal_weight_get_equal_estimates_all_through_a_large_stage():
+    weights = np.tile([1.0, 2.0, 4.0], 50_000)
+    seen = view(seconds=10 * weights[:30])
+    mean = runtimes.estimate(snapshot(seen, weights=weights)).mean
+    assert mean[2] > 3 * mean[0]
+    assert np.allclose(mean.reshape(-1, 3), mean[:3])
