@@ -13,13 +13,15 @@ from stretto.api.base import API_VERSION
 from stretto.controller import metrics
 from stretto.controller.errors import StartupError
 from stretto.controller.login import Login, may_use_proxy
+from stretto.controller.ration import Ration
 
 Object = dict[str, Any]
 
 _TIMEOUT: Final = 15.0
-_PAGE: Final = 500
+# No worker is answered while a page is parsed.
+_PAGE: Final = 100
 AT_ONCE: Final = 16
-"""A cap for each kind of request that comes by the thousand, which leaves room for the ledgers."""
+"""A cap for each of six kinds of request, which together stay within the hundred connections."""
 
 
 class Kind(NamedTuple):
@@ -63,6 +65,7 @@ class ApiError(Exception):
 class Client:
     def __init__(self, login: Login, api: ApiClient) -> None:
         self._login, self._api = login, api
+        self._ration = Ration(AT_ONCE)
         self.may_write: Callable[[], bool] = lambda: True
 
     @classmethod
@@ -176,6 +179,17 @@ class Client:
         body: object = None,
         content_type: str = "application/json",
         query: Mapping[str, str] | None = None,
+    ) -> Object:
+        async with self._ration.turn(method, path):
+            return await self._send(method, path, body, content_type, query)
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        content_type: str,
+        query: Mapping[str, str] | None,
     ) -> Object:
         if method != "GET" and not self.may_write():
             raise ApiError(0, "", "the operator could not renew its Lease, so it must not write")

@@ -32,7 +32,10 @@ class Expiry:
         if timer := self._timers.pop(uid, None):
             timer.cancel()
         finished = "completionTime" in resource.get("status", {})
-        if not finished or uid not in sort.mirror.objects:
+        if (
+            not (finished and "ttlAfterFinished" in resource["spec"])
+            or uid not in sort.mirror.objects
+        ):
             return
         try:
             time = endings.expiry(sort.model.model_validate(resource))
@@ -47,9 +50,8 @@ class Expiry:
         for pause in pauses(first=1, longest=60):
             try:
                 # Only as it was seen: a rerun that is on its way must not be deleted.
-                async with self._context.creations:
-                    version = metadata["resourceVersion"]
-                    await self._context.client.delete(path, metadata["uid"], version)
+                version = metadata["resourceVersion"]
+                await self._context.client.delete(path, metadata["uid"], version)
                 return
             except ApiError as error:
                 log.warning(

@@ -31,6 +31,9 @@ class Mirror:
         uid = resource["metadata"]["uid"]
         known = self.objects.get(uid)
         if uid not in self._gone and (known is None or _version(known) < _version(resource)):
+            # Which fields each writer owns is half of a pod, and nothing here reads it.
+            for write in resource["metadata"].get("managedFields", ()):
+                write.pop("fieldsV1", None)
             self.objects[uid] = resource
             self._tell(resource)
 

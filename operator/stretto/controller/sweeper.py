@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from stretto.api.ledger import STAGE_UID_LABEL
-from stretto.controller.client import AT_ONCE, PODS, ApiError, Client, Object
+from stretto.controller.client import PODS, ApiError, Client, Object
 from stretto.controller.mirror import Mirror
 from stretto.controller.tasks import Tasks, pauses
 
@@ -24,7 +24,6 @@ class Sweeper:
         self._client, self._pods, self._tasks, self._wanted = client, pods, tasks, wanted
         self._by_stage: dict[str, set[str]] = defaultdict(set)
         self._deleting: set[str] = set()
-        self._turn = asyncio.Semaphore(AT_ONCE)
         pods.subscribe(self._on_pod)
 
     def pods_of(self, stage: str) -> list[Object]:
@@ -56,8 +55,7 @@ class Sweeper:
     async def _delete(self, pod: Object) -> None:
         for pause in pauses(first=0.5, longest=30):
             try:
-                async with self._turn:
-                    await self._client.delete(PODS.path_of(pod), pod["metadata"]["uid"])
+                await self._client.delete(PODS.path_of(pod), pod["metadata"]["uid"])
                 return
             except ApiError as error:
                 log.warning("Cannot delete the pod %s yet: %s", pod["metadata"]["name"], error)

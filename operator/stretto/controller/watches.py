@@ -94,8 +94,16 @@ class Watches:
         )
 
 
+class _NoEssence(kopf.AnnotationsDiffBaseStorage):
+    """kopf would copy each object several times over, for a diff that no handler here reads."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
 def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
+    settings.persistence.diffbase_storage = _NoEssence()
     settings.posting.enabled = False
     settings.scanning.disabled = True
     settings.process.ultimate_exiting_timeout = None

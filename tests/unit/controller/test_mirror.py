@@ -41,3 +41,10 @@ def test_a_list_does_not_remove_what_was_created_after_it(mirror):
     mirror.seen(pod(9))
     mirror.listed([], 8)
     assert mirror.objects == {"a": pod(9)}
+
+
+def test_the_time_of_each_write_is_kept_but_not_its_fields(mirror):
+    written, write = pod(1), {"subresource": "status", "time": "2027-01-05T12:00:00Z"}
+    written["metadata"]["managedFields"] = [write | {"fieldsV1": {"f:status": {}}}]
+    mirror.seen(written)
+    assert mirror.objects["a"]["metadata"]["managedFields"] == [write]
