@@ -11,12 +11,11 @@ from stretto.controller import metrics
 from stretto.controller.client import LEDGERS, ApiError, Client, Object
 from stretto.controller.pods import Applied, owned_by
 from stretto.controller.tasks import pauses
-from stretto.core import ledger
+from stretto.core import ledger, pacing
 from stretto.core.reactor import Owner
 from stretto.core.stage import Stage
 from stretto.core.workflow import ledger as workflow_ledger
 
-_SPACING: Final = 0.1
 _TRIES_BEFORE_COMPLAINT: Final = 5
 # What can wait is mostly taken along by the write that comes before each status.
 _PATIENCE: Final = 1.5
@@ -111,7 +110,7 @@ class Writer:
                 self._waiting.popleft()[1]()
             if not self._waiting:
                 self._forget_wishes()
-            await asyncio.sleep(_SPACING)
+            await asyncio.sleep(pacing.write_seconds(len(self._stage.workers)))
 
     def _forget_wishes(self) -> None:
         self._wanted.clear()

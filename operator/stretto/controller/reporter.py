@@ -10,6 +10,7 @@ from stretto.controller.context import Context
 from stretto.controller.mirror import Mirror
 from stretto.controller.projector import Projector
 from stretto.controller.tasks import wait_for
+from stretto.core import pacing
 from stretto.core import status as stage_status
 from stretto.core.reactor import Owner
 from stretto.core.workflow import status as workflow_status
@@ -35,6 +36,7 @@ class Reporter:
         self._log = logging.LoggerAdapter(log, logs.about(resource))
         self._written: Object | None = resource.get("status")
         self._trouble: str | None = None
+        self._looked_at = 0.0
         self._projector = None
         if isinstance(owner, Workflow):
             self._projector = Projector(context, resource, owner, ledger)
@@ -57,8 +59,13 @@ class Reporter:
                     self._log.warning("Cannot write the status of %s: %s", name, error)
                 self._trouble = str(error)
             await asyncio.sleep(pause)
-            # Time alone adds to the cost, and passes the deadline.
-            await wait_for(self.changed, _STATUS_SPACING)
+            await wait_for(self.changed, _STATUS_SPACING if self._trouble else self._quiet())
+
+    def _quiet(self) -> float:
+        driver, deadline = self._context.driver, self._owner.deadline
+        stages = len(driver.reactor.stages)
+        seconds = pacing.quiet_seconds(stages, deadline, self._looked_at, driver.now())
+        return max(seconds, _STATUS_SPACING)
 
     async def _report(self) -> bool:
         """Whether anything had to be written."""
@@ -76,6 +83,7 @@ class Reporter:
 
     def _summary(self) -> Object:
         owner, now = self._owner, self._context.driver.now()
+        self._looked_at = now
         if isinstance(owner, Workflow):
             return workflow_status.status(owner, now).manifest()
         return stage_status.status(owner, now).manifest()

@@ -44,6 +44,8 @@ class Pool:
     live: dict[tuple[str, str], Worker] = field(default_factory=dict)
     core_hours_reserved: float = 0.0
     claims: dict[str, Claim] = field(default_factory=dict)
+    # Of stages that took all that they were offered: their claims, with room for one more member.
+    wishes: dict[str, Claim] = field(default_factory=dict)
     shares: dict[str, int] = field(default_factory=dict)
     signals: Board = field(default_factory=Board)
     tunings: dict[str, RememberedTuning] = field(default_factory=dict)

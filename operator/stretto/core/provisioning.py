@@ -12,6 +12,7 @@ from stretto.core import (
     gangs,
     grants,
     handover,
+    pacing,
     publishing,
     retries,
     skipping,
@@ -29,8 +30,6 @@ from stretto.core.urgency import levels, way
 from stretto.core.views import may_rent, snapshot
 from stretto.core.worker import Worker
 
-# Plans are made no closer together than this, however much happens.
-_PLAN_SPACING = 0.2
 # A priced worker is given up when it has waited this many times its pool's usual start-up.
 _PATIENCE = 4
 _LEAST_PATIENCE = 20.0
@@ -41,7 +40,7 @@ _QUEUE_PAUSE = 1.0
 def ask_for_plan(stage: Stage, now: float, others: dict[str, Stage]) -> None:
     if stage.planning or not stage.active or stage.awaited:
         return
-    due = max(stage.replan_at, stage.planned_at + _PLAN_SPACING)
+    due = max(stage.replan_at, pacing.next_plan(stage))
     if now < due:
         stage.wake_by(due)
         return
@@ -51,7 +50,8 @@ def ask_for_plan(stage: Stage, now: float, others: dict[str, Stage]) -> None:
     stage.out.append(MakePlan(stage.uid, snapshot(stage, now, others)))
 
 
-def on_plan_made(stage: Stage, event: PlanMade) -> None:
+def on_plan_made(stage: Stage, event: PlanMade, stages: int = 1) -> None:
+    """`stages` is how many take turns at the planner."""
     stage.planning = False
     if not stage.active:
         return
@@ -59,7 +59,7 @@ def on_plan_made(stage: Stage, event: PlanMade) -> None:
     stage.plan = plan
     levels.apply(stage, plan, now)
     skipping.apply(stage, plan, now)
-    stage.replan_by(plan.review_at)
+    stage.replan_by(pacing.review_at(stage, plan, stages))
     if plan.order is not None:
         stage.members.reorder(plan.order)
     for name, lease in plan.leases.items():

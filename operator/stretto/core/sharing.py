@@ -23,6 +23,9 @@ class Claim(NamedTuple):
 
 
 def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
+    shares = {stage: claim.workers for stage, claim in claims.items()}
+    if sum(shares.values()) <= capacity and all(c.unit == 1 for c in claims.values()):
+        return shares
     shares = dict.fromkeys(claims, 0)
     for level in sorted({claim.level for claim in claims.values()}, reverse=True):
         equals = {stage: c for stage, c in claims.items() if c.level == level and c.workers}
@@ -33,20 +36,22 @@ def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
 def _among_equals(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
     """Up to half goes, a unit each and the oldest first, to the namespaces that are not first in
     line, and then to stages that have yet to time a member. One that is never due gets the rest."""
-    wanting = sorted(claims, key=lambda s: (claims[s].due, claims[s].created, s))
+    wanting = [stage for _, _, stage in sorted([(c.due, c.created, s) for s, c in claims.items()])]
     shares = dict.fromkeys(claims, 0)
-    queue = [stage for stage in wanting[1:] if claims[stage].due < math.inf]
-    queue.sort(key=lambda s: (claims[s].created, s))
+    by_age = sorted([(c.created, s, c) for s, c in claims.items() if c.due < math.inf])
+    queue = [(stage, claim) for _, stage, claim in by_age if stage != wanting[0]]
     spare, served = capacity // 2, {claims[stage].namespace for stage in wanting[:1]}
-    for stage in queue:
-        if claims[stage].namespace not in served and (unit := claims[stage].unit) <= spare:
-            shares[stage], spare = unit, spare - unit
-            served.add(claims[stage].namespace)
-    for stage in queue:
-        if not (shares[stage] or claims[stage].measured) and (unit := claims[stage].unit) <= spare:
-            shares[stage], spare = unit, spare - unit
+    for stage, claim in queue:
+        if claim.namespace not in served and claim.unit <= spare:
+            shares[stage], spare = claim.unit, spare - claim.unit
+            served.add(claim.namespace)
+    for stage, claim in queue:
+        if spare and not (claim.measured or shares[stage]) and claim.unit <= spare:
+            shares[stage], spare = claim.unit, spare - claim.unit
     left = capacity - sum(shares.values())
     for stage in wanting:
+        if not left:
+            break
         wanted = max(claims[stage].workers - shares[stage], 0)
         more = wanted if wanted <= left else left - left % claims[stage].unit
         shares[stage] += more

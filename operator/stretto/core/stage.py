@@ -54,6 +54,8 @@ class Use:
     setbacks: int = 0
     avoid_until: float = 0.0
     trouble: Note | None = None
+    # The most workers that other stages left to its last plan.
+    offered: int | None = None
     # Since when other stages have left no room for the workers that it wants.
     queued_since: float | None = None
     # Whether a node was left to it in vain, so that no more are until one of its pods starts.
@@ -212,6 +214,7 @@ class Stage:
         """Rises whenever the ledger needs writing."""
         self.wake_at = now
         """When the stage next needs a `Tick`; infinite if never."""
+        self.swept_at = -math.inf
         self.out: list[Instruction] = []
 
     @property

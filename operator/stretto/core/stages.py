@@ -13,6 +13,7 @@ from stretto.core import (
     dispatching,
     endings,
     events,
+    pacing,
     provisioning,
     publishing,
     queues,
@@ -82,9 +83,12 @@ class Stages:
         for pool in self._pools.values():
             if pool.wants.pop(stage.uid, None):
                 self._wake_claimants(pool, stage, now)
-            if pool.claims.pop(stage.uid, None) is not None:
+            wished = pool.wishes.pop(stage.uid, None)
+            if claimed := pool.claims.pop(stage.uid, None):
                 self._share_out(pool, stage, now)
                 self.offer(pool, now)
+            if wished or (claimed and claimed.workers):
+                self._invite(pool, now)
 
     def set_aside(self, stage: Stage, now: float) -> None:
         """Its workers live on in the ledger, and will be charged to their pools when they end."""
@@ -126,14 +130,18 @@ class Stages:
     def settle(self, stage: Stage, now: float) -> None:
         """Bring the stage up to date. Most events need only the cheap part of that."""
         endings.conclude(stage, now)
+        self._woken.add(stage.owner)
         if now >= stage.wake_at:
-            stage.wake_at = math.inf
+            if now < (rested := pacing.next_sweep(stage)):
+                # No plan is asked for either, before the last one's requests have been placed.
+                stage.wake_at = rested
+                return
+            stage.wake_at, stage.swept_at = math.inf, now
             self._sweep(stage, now)
         if stage.ending is not None:
             measuring.hand_in(stage, now)
         if endings.admitted(stage):
             provisioning.ask_for_plan(stage, now, self.by_uid)
-        self._woken.add(stage.owner)
 
     def _sweep(self, stage: Stage, now: float) -> None:
         recovery.stop_waiting(stage, now)
@@ -173,7 +181,7 @@ class Stages:
             self._woken.add(stage.owner)
 
     def on_plan_made(self, stage: Stage, event: events.PlanMade) -> None:
-        provisioning.on_plan_made(stage, event)
+        provisioning.on_plan_made(stage, event, len(self.by_uid))
         if not stage.active or len(self.by_uid) < 2:
             return
         triage.note_needs(stage, event.time)
@@ -202,6 +210,13 @@ class Stages:
             if claim != before:
                 pool.claims[stage.uid] = claim
                 self._share_out(pool, stage, now)
+            wish = wished = pool.wishes.pop(stage.uid, None)
+            if not undecided:
+                wish = views.wish(stage, name, claim) if name in usable else None
+            if wish:
+                pool.wishes[stage.uid] = wish
+            if claim != before or wish != wished:
+                self._invite(pool, now)
 
     def _share_out(self, pool: Pool, cause: Stage, now: float) -> None:
         before = pool.shares
@@ -209,10 +224,24 @@ class Stages:
         full = sum(before.values()) >= pool.portion
         # A bench takes only what is left, so what it wants changes nothing for a stage.
         full &= cause.due < math.inf
-        for uid, stage in self.by_uid.items():
-            moved = pool.shares.get(uid, 0) != before.get(uid, 0)
-            # A stage that found the pool full asked for less than it could use.
-            if stage is not cause and stage.keeps_workers and (moved or (full and stage.waiting)):
+        for uid, _ in before.items() ^ pool.shares.items():
+            stage, moved = self.by_uid.get(uid), pool.shares.get(uid, 0) != before.get(uid, 0)
+            if moved and stage and stage is not cause and stage.keeps_workers:
+                self.replan(stage, now)
+        # What the others can count on has changed. Among many, only those that can act on that are
+        # invited to plan at once, and the rest learn of it at their reviews.
+        for stage in self.by_uid.values() if full and len(self.by_uid) <= pacing.FEW_STAGES else ():
+            if stage is not cause and stage.keeps_workers and stage.waiting:
+                self.replan(stage, now)
+
+    def _invite(self, pool: Pool, now: float) -> None:
+        """Of the stages that asked for less than they could use, replan those whose turn it is."""
+        if not pool.wishes:
+            return
+        shares = pool.share_out(pool.claims | pool.wishes)
+        for uid in [uid for uid in pool.wishes if shares[uid]]:
+            stage = self.by_uid[uid]
+            if shares[uid] > (stage.uses[pool.resource.metadata.name].offered or 0):
                 self.replan(stage, now)
 
     def offer(self, pool: Pool, now: float) -> None:

@@ -1,7 +1,7 @@
 """When a pool cannot meet every deadline: which stages go last, so that it meets the most."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -42,9 +42,11 @@ def note_needs(stage: Stage, now: float) -> None:
         stage.needs[name] = max(work - elsewhere, 0) / rate if rate else math.inf
 
 
-def review(pool: Pool, stages: Iterable[Stage], now: float) -> set[str]:
+def review(pool: Pool, stages: Collection[Stage], now: float) -> set[str]:
     """Returns the stages whose place has changed."""
     name, capacity = pool.resource.metadata.name, max(pool.portion, 1)
+    if not pool.put_back and _has_time_for_all(name, capacity, stages, now):
+        return set()
     by_level: dict[int, dict[str, tuple[float, float]]] = {}
     for stage in stages:
         if stage.active and stage.deadline is not None and name in stage.needs:
@@ -56,6 +58,13 @@ def review(pool: Pool, stages: Iterable[Stage], now: float) -> set[str]:
     before = pool.put_back
     pool.put_back = set().union(*map(sharing.put_back, by_level.values()))
     return before ^ pool.put_back
+
+
+def _has_time_for_all(pool: str, capacity: int, stages: Collection[Stage], now: float) -> bool:
+    """Even before the first deadline. That is usual, and far cheaper to see than who goes last."""
+    needy = [stage for stage in stages if pool in stage.needs]
+    first = min([stage.deadline or math.inf for stage in needy], default=math.inf)
+    return sum([stage.needs[pool] for stage in needy]) / capacity < first - now
 
 
 def announce(stage: Stage, pool: Pool, now: float) -> None:

@@ -60,6 +60,14 @@ def claim(stage: Stage, name: str, workers: int, level: int | None = None) -> sh
     )
 
 
+def wish(stage: Stage, name: str, claimed: sharing.Claim) -> sharing.Claim | None:
+    """A claim of the least more, if its last plan took all that other stages had left to it."""
+    offered = stage.uses[name].offered if name in stage.uses else None
+    more = claimed.workers + claimed.unit
+    held_back = offered is not None and more > offered and stage.keeps_workers and stage.waiting
+    return claimed._replace(workers=more) if held_back else None
+
+
 def may_rent(stage: Stage) -> bool:
     """Stretto never spends unasked: neither with no deadline or budget, nor on a hopeless stage."""
     return stage.asked_to_spend and not endings.all_failing(stage)
@@ -70,8 +78,9 @@ def snapshot(stage: Stage, now: float, others: dict[str, Stage]) -> Snapshot:
     ladder = rights.ladder(stage, names)
     if now < stage.level_kept_until:
         ladder = [level for level in ladder if level >= min(stage.level, ladder[-1])]
-    lowest, *higher = (_at(stage, level, names, now, others) for level in ladder)
-    return replace(lowest, higher=tuple(higher)) if higher else lowest
+    # The lowest level comes last, and so says what the stage was offered.
+    *higher, lowest = (_at(stage, level, names, now, others) for level in reversed(ladder))
+    return replace(lowest, higher=tuple(reversed(higher))) if higher else lowest
 
 
 def _at(
@@ -157,7 +166,7 @@ def _pool_view(
     prospect = prospects.Prospect()
     if rights.ceiling(stage):
         prospect = prospects.of(stage, pool, level, shares, others, now)
-    limit = shares.pop(stage.uid)
+    limit = use.offered = shares.pop(stage.uid)
     ends = [others[uid].forecast for uid, share in shares.items() if share]
     # When another operator's stages end is not known here.
     ends += [None] * (pool.portion < spec.max_workers)
