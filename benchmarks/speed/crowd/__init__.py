@@ -44,6 +44,10 @@ class Crowd:
         plain = {"site": "OnPrem", "worker": size, "maxWorkers": workers, "startupTime": "0s"}
         await self._create(POOLS, "WorkerPool", name, plain | spec)
 
+    async def resize_pool(self, name: str, workers: int) -> None:
+        pool = {"apiVersion": API_VERSION, "kind": "WorkerPool", "metadata": {"name": name}}
+        await self.client.apply(f"{POOLS}/{name}", pool | {"spec": {"maxWorkers": workers}})
+
     async def add_stage(self, name: str, members: int, seconds: float = 0, **spec: Any) -> str:
         """Returns the UID."""
         template = {"image": "any", "command": ["sleep", f"{seconds:g}"], "cores": 1}
@@ -60,6 +64,13 @@ class Crowd:
     async def delete(self, uid: str) -> None:
         await self.until(lambda: uid in self.stages)
         await self.client.delete(f"{STAGES}/{self.stages[uid]['metadata']['name']}", uid)
+
+    async def clear(self) -> None:
+        """Deletes every stage, and waits for their pods and ledgers to go."""
+        await asyncio.gather(*map(self.delete, list(self.stages)))
+        await self.until(lambda: not (self.stages or self.nodes.pods))
+        while (await self.client.get(f"{LEDGERS}?limit=1"))["items"]:
+            await asyncio.sleep(0.2)
 
     async def until(self, holds: Callable[[], object], seconds: float = 300) -> None:
         async with asyncio.timeout(seconds):

@@ -1,15 +1,19 @@
-"""An agent whose members are timers. Its link to the operator is the real agent's."""
+"""An agent whose members are timers. Its link and its reports of ends are the real agent's."""
 
 import asyncio
 import time
 from array import array
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from stretto.agent.endings import Endings
 from stretto.agent.link import Link
+from stretto.agent.publisher import confirmations
 from stretto.agent.settings import Settings
+from stretto.agent.slots import PLENTY
 from stretto.dispatch import protocol
 from stretto.dispatch.protocol import AttemptId, Ended, Inventory, Order, Running, Welcome, Work
+from stretto.store.interface import Origin
 
 
 @dataclass
@@ -33,9 +37,10 @@ class Agent:
         self._loop = asyncio.get_running_loop()
         self._link = Link(settings, self._on_welcome, self._on_order)
         self._name: str | None = None
-        self._queued: dict[AttemptId, None] = {}
+        self._queued: dict[AttemptId, bool] = {}
+        """Whether each was sent ahead."""
         self._running: dict[AttemptId, tuple[float, asyncio.Handle]] = {}
-        self._ended: dict[AttemptId, tuple[Ended, float]] = {}
+        self._ended = Endings(self._link.send)
         self._free_since: deque[float] = deque()
         self._grant: asyncio.TimerHandle | None = None
         self._left: asyncio.Future[None] = self._loop.create_future()
@@ -56,39 +61,53 @@ class Agent:
             refusal.cancel()
             self._drop_all()
 
+    def stall(self) -> None:
+        """The members that run now will never end."""
+        for _, timer in self._running.values():
+            timer.cancel()
+
     def _on_welcome(self, welcome: Welcome) -> Inventory:
         if self._name is None:
             self._name, self._work = welcome.worker, welcome.work
             self._seen.workers += 1
         self._turn_to(welcome.work)
+        self._queued = {each: ahead for each, ahead in self._queued.items() if not ahead}
         now = time.monotonic()
         running = [Running(each, now - began) for each, (began, _) in self._running.items()]
         return Inventory(
             (*running, *(Running(each, 0.0) for each in self._queued)),
-            tuple(replace(ended, ago=now - at) for ended, at in self._ended.values()),
+            self._ended.all(),
             store_path=self._work.store_path,
+            queues=True,
         )
 
     def _on_order(self, order: Order) -> None:
         match order:
-            case protocol.Start(attempt):
+            case protocol.Start(attempt, ahead=ahead):
                 if attempt not in self._running and attempt not in self._ended:
-                    self._queued[attempt] = None
+                    self._queued[attempt] = ahead
                     self._fill()
+            case protocol.Cancel(attempt, recall=True):
+                if self._queued.get(attempt):
+                    del self._queued[attempt]
+                    self._ended.flush()
+                    self._link.send(protocol.Progress((), returned=(attempt,)))
             case protocol.Cancel(attempt):
                 if attempt in self._queued:
                     del self._queued[attempt]
-                    self._report(Ended(attempt, "cancelled", 0.0))
+                    self._ended.add(Ended(attempt, "cancelled", 0.0))
                 elif attempt in self._running:
                     self._end(attempt, "cancelled")
-            case protocol.Publish(winners):
+            case protocol.Publish(winners, together):
                 for winner in winners:
                     if winner.worker == self._name:
-                        self._ended.pop(AttemptId(winner.member, winner.attempt), None)
-                    self._link.send(protocol.Published(winner.member, attempt=winner.attempt))
+                        self._ended.forget(AttemptId(winner.member, winner.attempt))
+                origins = [Origin(each.member, each.attempt, each.worker) for each in winners]
+                for answer in confirmations(origins, together=together):
+                    self._link.send(answer)
             case protocol.Acknowledge(attempts):
                 for attempt in attempts:
-                    self._ended.pop(attempt, None)
+                    self._ended.forget(attempt)
             case protocol.Grant(seconds):
                 if self._grant:
                     self._grant.cancel()
@@ -122,17 +141,15 @@ class Agent:
         timer.cancel()
         self._free_since.append(now)
         self._seen.succeeded += outcome == "succeeded"
-        self._report(Ended(attempt, outcome, now - began, fetching=0.0, storing=0.0))
+        ended = Ended(attempt, outcome, now - began, fetching=0.0, storing=0.0)
+        self._ended.add(ended, can_wait=len(self._queued) >= PLENTY * self._work.slots)
         self._fill()
 
-    def _report(self, ended: Ended) -> None:
-        self._ended[ended.attempt] = ended, time.monotonic()
-        self._link.send(ended)
-
     def _drop_all(self) -> None:
-        for _, timer in self._running.values():
-            timer.cancel()
-        for held in (self._queued, self._running, self._ended, self._free_since):
+        self.stall()
+        for ended in self._ended.all():
+            self._ended.forget(ended.attempt)
+        for held in (self._queued, self._running, self._free_since):
             held.clear()
 
     def _leave(self) -> None:

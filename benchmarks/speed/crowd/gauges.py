@@ -57,6 +57,14 @@ class Gauges:
     async def requests(self) -> float:
         return await self.total("stretto_api_requests_total")
 
+    async def rested(self) -> None:
+        """Waits for it to have caught up, as with its Events."""
+        while True:
+            cpu = self.cpu_seconds
+            await asyncio.sleep(0.5)
+            if self.cpu_seconds - cpu < 0.025:
+                return
+
     async def usage(self, seconds: float) -> Usage:
         """The scrapes that count the requests are not in the time on the CPU."""
         requests = await self.requests()

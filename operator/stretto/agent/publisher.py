@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
 from stretto.agent.context import Context
@@ -48,11 +48,8 @@ class Publisher:
             await asyncio.wait([self._task])
 
     def _confirm(self, published: list[Origin]) -> None:
-        size = _PER_ANSWER if self.together else 1
-        for start in range(0, len(published), size):
-            first, *rest = published[start : start + size]
-            also = tuple(AttemptId(each.member, each.attempt) for each in rest)
-            self._send(Published(first.member, attempt=first.attempt, also=also))
+        for answer in confirmations(published, together=self.together):
+            self._send(answer)
 
     def _wake(self) -> None:
         if self._context.store is not None and not self.busy:
@@ -96,6 +93,14 @@ class Publisher:
                 context.checkpoints.clear(origin.member)
             except StoreError as error:
                 log.info("Could not remove the checkpoints of member %d: %s", origin.member, error)
+
+
+def confirmations(published: list[Origin], *, together: bool) -> Iterator[Published]:
+    size = _PER_ANSWER if together else 1
+    for start in range(0, len(published), size):
+        first, *rest = published[start : start + size]
+        also = tuple(AttemptId(each.member, each.attempt) for each in rest)
+        yield Published(first.member, attempt=first.attempt, also=also)
 
 
 def _publish(store: Store, winners: list[Origin], patience: float) -> list[Published]:

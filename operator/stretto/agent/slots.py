@@ -26,7 +26,7 @@ from stretto.dispatch.protocol import (
 )
 
 # With this many waiting for each slot, the operator can hear of an end a moment later.
-_PLENTY: Final = 8
+PLENTY: Final = 8
 
 log = logging.getLogger(__name__)
 
@@ -194,5 +194,5 @@ class Slots:
             self._free.append(self._held.pop(identity))
         self._progress.pop(identity, None)
         self._saves.pop(identity, None)
-        self._ended.add(ended, can_wait=len(self._waiting) >= _PLENTY * self._count)
+        self._ended.add(ended, can_wait=len(self._waiting) >= PLENTY * self._count)
         self._fill()
