@@ -98,7 +98,7 @@ class Market:
         self._seats = snapshot.max_running
         self._free_seats = self._seats_for_free_workers()
         self._steps: list[_Step] = []
-        by_speed = sorted(self.offers, key=lambda o: (o.worker is None, -o.rate / o.slots))
+        by_speed = sorted(self.offers, key=lambda o: (o.worker is None, -o.rate / o.slots, o.later))
         self.long = long_members.holds(beliefs, self.offers, target, self.budget)
         self._long_cost = sum(h.workers * h.offer.cost(h.end) for h in self.long.values())
         self.budget -= self._long_cost

@@ -8,7 +8,7 @@ import pytest
 
 from stretto.api.pool import Spread
 from stretto.core.billing import Tariff
-from stretto.core.planning import runtimes
+from stretto.core.planning import planner, runtimes
 from stretto.core.planning.arrivals import Arrivals
 from stretto.core.planning.shape import Shape
 from stretto.core.planning.snapshot import PoolView, Running, Snapshot, Timing, WorkerView
@@ -141,3 +141,9 @@ def test_members_of_equal_weight_get_equal_estimates_all_through_a_large_stage()
     mean = runtimes.estimate(snapshot(seen, weights=weights)).mean
     assert mean[2] > 3 * mean[0]
     assert np.allclose(mean.reshape(-1, 3), mean[:3])
+
+
+def test_under_max_running_room_that_is_free_now_goes_before_room_that_will_be():
+    shared = replace(view(seconds=[10] * 20, later=9, later_at=2000.0), limit=1)
+    made = planner.plan(replace(snapshot(shared), max_running=1))
+    assert [request.workers for request in made.requests] == [1]
