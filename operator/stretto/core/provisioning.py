@@ -52,7 +52,7 @@ def ask_for_plan(stage: Stage, now: float, others: dict[str, Stage]) -> None:
 
 def on_plan_made(stage: Stage, event: PlanMade, stages: int = 1) -> None:
     """`stages` is how many take turns at the planner."""
-    stage.planning = False
+    stage.planning = stage.outdated = False
     if not stage.active:
         return
     plan, now = crew_views.unmerged(stage, event.plan), event.time
@@ -118,6 +118,8 @@ def wanted(stage: Stage) -> Counter[str]:
 
 def place_requests(stage: Stage, now: float) -> None:
     """Ask for what the plan wants, as far as the pools have room. The rest stays wanted."""
+    if stage.outdated and stage.active:
+        return
     added: Counter[str] = Counter()
     remaining = []
     for request in stage.requests:
@@ -163,6 +165,10 @@ def ask(stage: Stage, request: Request, now: float) -> int:
         owed(stage, pool),
         capacity.room_for_requests(stage, pool, now),
     )
+    if most > 0 and len(pool.wishes) >= pacing.FEW_STAGES:
+        # Those before it in a long line are about to ask, and would have it give the pod up again.
+        turn = pool.share_out(pool.claims | pool.wishes).get(stage.uid, 0)
+        most = min(most, max(turn - stage.uses[request.pool].kept, 0))
     if stage.spec.template.spans and request.workers:
         most = min(most, workers.affordable(stage, request.pool))
         most -= int(most) % min(gangs.width(stage, request.pool), request.workers)

@@ -197,6 +197,8 @@ class Stage:
         self.planned_at = -math.inf
         self.replan_at = now
         self.requests: list[Request] = []
+        self.outdated = False
+        """The requests keep its place in line, but are not placed before its next plan."""
         self.probes: dict[str, list[int]] = {}
         self.screening: list[int] = []
         self.forecast: ForecastRecord | None = None

@@ -87,6 +87,8 @@ class Stages:
             if claimed := pool.claims.pop(stage.uid, None):
                 self._share_out(pool, stage, now)
                 self.offer(pool, now)
+            elif wished:
+                self.offer(pool, now)
             if wished or (claimed and claimed.workers):
                 self._invite(pool, now)
 
@@ -215,6 +217,8 @@ class Stages:
                 wish = views.wish(stage, name, claim) if name in usable else None
             if wish:
                 pool.wishes[stage.uid] = wish
+            if wished and wish != wished:
+                self.offer(pool, now)
             if claim != before or wish != wished:
                 self._invite(pool, now)
 
@@ -224,13 +228,16 @@ class Stages:
         full = sum(before.values()) >= pool.portion
         # A bench takes only what is left, so what it wants changes nothing for a stage.
         full &= cause.due < math.inf
+        many = len(self.by_uid) > pacing.FEW_STAGES
         for uid, _ in before.items() ^ pool.shares.items():
             stage, moved = self.by_uid.get(uid), pool.shares.get(uid, 0) != before.get(uid, 0)
             if moved and stage and stage is not cause and stage.keeps_workers:
                 self.replan(stage, now)
+                # In a long line its plan is old, and the next may well cost it this share again.
+                stage.outdated |= many and stage.active and not before.get(uid)
         # What the others can count on has changed. Among many, only those that can act on that are
         # invited to plan at once, and the rest learn of it at their reviews.
-        for stage in self.by_uid.values() if full and len(self.by_uid) <= pacing.FEW_STAGES else ():
+        for stage in self.by_uid.values() if full and not many else ():
             if stage is not cause and stage.keeps_workers and stage.waiting:
                 self.replan(stage, now)
 
@@ -246,7 +253,7 @@ class Stages:
 
     def offer(self, pool: Pool, now: float) -> None:
         """A worker has left the pool, so a stage that waits for room may now have it."""
-        for uid in pool.claims:
+        for uid in [uid for uid, share in pool.shares.items() if share]:
             if (stage := self.by_uid[uid]).requests:
                 stage.wake_by(now)
                 self._woken.add(stage.owner)

@@ -79,6 +79,16 @@ def test_a_long_queue_of_stages_keeps_its_pool_busy_and_goes_by_deadline():
     assert ends[1:] == sorted(ends[1:], reverse=True)
 
 
+def test_stages_in_a_long_line_seldom_start_a_pod_that_they_must_give_up():
+    crowd, names = Crowd(builders.pool("free", 4, cpu=4, startup="1s")), range(10, 10 + MANY)
+    template = {"image": "model", "command": ["model"], "cores": 1}
+    for name in map(str, names):
+        crowd.add(name, [0.25] * 8, deadline="24h", maxRunning=4, template=template)
+    crowd.run()
+    assert max(crowd.ended(str(name)) for name in names) < 2 * MANY / 4
+    assert sum(len(crowd.simulation.trace(str(name)).workers) for name in names) < 1.25 * MANY
+
+
 def test_quiet_statuses_are_spread_out_but_tell_of_a_deadline_as_it_passes():
     assert pacing.quiet_seconds(500, None, looked_at=0, now=1) == 100
     assert pacing.quiet_seconds(500, 31, looked_at=0, now=1) == 30
