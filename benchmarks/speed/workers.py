@@ -1,10 +1,11 @@
 """A thousand workers at once, and where one operator runs out.
 
 One stage runs members of 5 s on workers of one slot, whose agents share a process. A member's wait
-is timed by its agent, from the end of the member before it, for 10 s a round. The operator is then
-killed once, and the pool doubled until the operator or the 50 ms give out. Last, all members stall,
-which leaves the cost of a worker that only keeps in touch. The most members a second are those of
-a stage whose members take no time.
+is timed by its agent, from the end of the member before it, for 10 s a round. The stage has a
+`maxRunning` that it never reaches, so no member is sent ahead and each wait is a round trip through
+the operator. The operator is then killed once, and the pool doubled until the operator or the 50 ms
+give out. Last, all members stall, which leaves the cost of a worker that only keeps in touch. The
+most members a second are those of a stage whose members take no time.
 """
 
 import asyncio
@@ -47,7 +48,8 @@ async def _run(rounds: int) -> Result:
     async with crowd() as cluster:
         fastest, member_cpu = await _most_members(cluster)
         await cluster.add_pool("wide", WORKERS)
-        uid = await cluster.add_stage("wide", 200_000, MEMBER_SECONDS, pools=["wide"])
+        terms = {"pools": ["wide"], "maxRunning": WANTED_WORKERS}
+        uid = await cluster.add_stage("wide", 200_000, MEMBER_SECONDS, **terms)
         loads = [await _load(cluster, uid, WORKERS, rounds)]
         restart = await _restart(cluster)
         while len(loads) < 2 or (loads[-1].holds and loads[-1].workers < MOST_WORKERS):
