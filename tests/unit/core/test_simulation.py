@@ -56,6 +56,7 @@ def publish_before_the_ledger_has_it(patch):
         worker: str
         attempt: tuple
         author: str
+        can_wait: bool
 
     patch(publishing, "Publish", Hasty)
     patch(instructions, "Publish", Hasty)
