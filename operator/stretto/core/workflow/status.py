@@ -31,12 +31,15 @@ def status(workflow: Workflow, now: float) -> EnsembleWorkflowStatus:
     workflow.conditions = stage_status.stamped(
         _verdicts(workflow, now), workflow.conditions, generation, now
     )
+    accruing: dict[Node, float] = defaultdict(float)
+    for step in workflow.steps.values():
+        accruing[step.node] += step.cost(now)
     return EnsembleWorkflowStatus(
         observed_generation=generation,
         rerun=workflow.rerun or None,
         phase=_phase(workflow),
         current=", ".join(labels[:_NAMED]) + more or None,
-        steps=[_step(workflow, node, now) for node in workflow.root.leaves()],
+        steps=[_step(workflow, node, accruing[node]) for node in workflow.root.leaves()],
         workers=len(workflow.workers),
         store_path=workflow.store_path,
         start_time=units.rfc3339(workflow.started),
@@ -57,7 +60,7 @@ def _phase(workflow: Workflow) -> Phase:
     return "Pending" if workflow.unopened else "Running"
 
 
-def _step(workflow: Workflow, node: Node, now: float) -> StepStatus:
+def _step(workflow: Workflow, node: Node, accruing: float) -> StepStatus:
     place, step, cycles = workflow.places[node], workflow.running.get(node), workflow.cycles(node)
     phase, stage, members = _PHASES[place.state], None, None
     if step is not None:
@@ -75,7 +78,6 @@ def _step(workflow: Workflow, node: Node, now: float) -> StepStatus:
         phase = "Succeeded" if step.ending.succeeded else "Failed"
     elif phase == "Running" and not workflow.active:
         phase = "Suspended"
-    cost = place.cost + sum(s.cost(now) for s in workflow.steps.values() if s.node is node)
     return StepStatus(
         name=node.path,
         phase=phase,
@@ -83,7 +85,7 @@ def _step(workflow: Workflow, node: Node, now: float) -> StepStatus:
         stage=stage,
         members=members,
         runs=place.runs,
-        cost=stage_status.money(cost, workflow.spec.budget),
+        cost=stage_status.money(place.cost + accruing, workflow.spec.budget),
     )
 
 

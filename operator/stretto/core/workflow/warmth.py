@@ -101,14 +101,14 @@ def missing(workflow: Workflow, bench: Bench, now: float) -> dict[str, tuple[Dem
     costless = {name for name, pool in bench.pools.items() if Tariff.of(pool.resource.spec).free}
     for demand in (each for each in bench.demands if workflow.active and each.sure):
         for name, wanted in demand.workers.items():
-            if name not in bench.pools or now < bench.uses[name].avoid_until:
+            if not (free := name in costless) and name != demand.rented:
                 continue
-            pool, free = bench.pools[name].resource.spec, name in costless
             count = math.floor(wanted) - held[name if free else _PRICED]
-            welcome = free or name == demand.rented
-            asked = bench.prepared.get((demand.node, name)) == workflow.steps_opened
-            if count <= 0 or not welcome or asked:
+            if count <= 0 or name not in bench.pools or now < bench.uses[name].avoid_until:
                 continue
+            if bench.prepared.get((demand.node, name)) == workflow.steps_opened:
+                continue
+            pool = bench.pools[name].resource.spec
             lead = bench.pools[name].usual_startup * (
                 _FREE_LEAD if free and not pool.allocation else 1
             )
