@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.planner import scores
 from benchmarks.tuning.search import OPTIONS, Candidate
+from examples.paper import chart
 from examples.paper.experiment import SCENARIO
 from stretto.api import units
 from stretto.api.tuning import Tuning
@@ -80,24 +81,8 @@ def figure(results: dict[str, list[scores.Score]]) -> Figure:
     subtitle = "128 members; trials included. Solvers' times are measured, the pools simulated."
     picture = drawing.figure(5.0, "The paper's tracks", subtitle)
     finish, cost = picture.subplots(1, 2)
-    drawing.tidy(finish, "Finish (minutes)")
-    drawing.tidy(cost, "Cost ($)")
-    width, places = 0.21, range(len(MINUTES))
-    for index, (name, found) in enumerate(results.items()):
-        at, colour = [place + (index - 1.5) * width for place in places], TRACKS[name].colour
-        bars = finish.bar(at, [s.finish / 60 for s in found], width, color=colour, label=name)
-        late = ["" if score.met else "late" for score in found]
-        finish.bar_label(bars, late, size=8, color=drawing.ALARM, padding=2, rotation=90)
-        bars = cost.bar(at, [score.cost for score in found], width, color=colour, label=name)
-        cost.bar_label(bars, fmt="%.2f", size=7, color=drawing.INK, padding=2, rotation=90)
-    left, right = ([place + side * 2.1 * width for place in places] for side in (-1, 1))
-    finish.hlines(MINUTES, left, right, drawing.ALARM, "--", label="deadline")
-    for axes in (finish, cost):
-        axes.set_xticks(places, map(str, MINUTES))
-        axes.set_xlabel("Deadline (minutes)", color=drawing.INK, size=10)
-        axes.grid(axis="x", visible=False)
-        axes.margins(y=0.1)
-        axes.legend(frameon=False, fontsize=9, labelcolor=drawing.INK)
+    colours = {name: track.colour for name, track in TRACKS.items()}
+    chart.draw(finish, cost, MINUTES, results, colours)
     return picture
 
 

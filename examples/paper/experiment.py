@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.planner import cases, scores
 from benchmarks.planner.floor import floor
+from examples.paper import chart
 from stretto.api import units
 from stretto.cli import drawing, scenarios
 from stretto.cli.summary import table
@@ -52,27 +53,8 @@ def figure(rows: list[Row]) -> Figure:
     subtitle = "128 members on one free node and five EC2 types, billed by the hour. Simulated."
     picture = drawing.figure(5.0, "The paper's experiment", subtitle)
     cost, finish = picture.subplots(1, 2)
-    drawing.tidy(cost, "Cost ($)")
-    drawing.tidy(finish, "Finish (minutes)")
-    width, places = 0.29, range(len(MINUTES))
-    for index, (name, colour) in enumerate(POLICIES.items()):
-        found, at = [row[name] for _, row in rows], [p + (index - 1) * width for p in places]
-        bars = cost.bar(at, [score.cost for score in found], width, color=colour, label=name)
-        cost.bar_label(bars, fmt="%.2f", size=7, color=drawing.INK, padding=2)
-        bars = finish.bar(
-            at, [score.finish / 60 for score in found], width, color=colour, label=name
-        )
-        late = ["" if score.met else "late" for score in found]
-        finish.bar_label(bars, late, size=8, color=drawing.ALARM, weight="bold", padding=2)
-    left, right = ([place + side * 1.6 * width for place in places] for side in (-1, 1))
-    floors = [least for least, _ in rows]
-    cost.hlines(floors, left, right, drawing.INK, ":", label="floor, with hindsight")
-    finish.hlines(MINUTES, left, right, drawing.ALARM, "--", label="deadline")
-    for axes in (cost, finish):
-        axes.set_xticks(places, map(str, MINUTES))
-        axes.set_xlabel("Deadline (minutes)", color=drawing.INK, size=10)
-        axes.grid(axis="x", visible=False)
-        axes.legend(frameon=False, fontsize=9, labelcolor=drawing.INK)
+    results = {name: [row[name] for _, row in rows] for name in POLICIES}
+    chart.draw(finish, cost, MINUTES, results, POLICIES, floors=[least for least, _ in rows])
     return picture
 
 
