@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cluster.controller.operator_process import RELEASE, OperatorProcess
+from tests.cluster.controller.relay import Relay
 from tests.cluster.controller.user import User
 
 
@@ -24,6 +25,14 @@ def operator(_process):
     print(log)
     assert "Traceback" not in log
     assert f'User "system:serviceaccount:{RELEASE}:{RELEASE}" cannot' not in log
+
+
+@pytest.fixture
+def relay(cluster, tmp_path):
+    """A way to the API server that a test can break."""
+    relay = Relay(cluster.kubeconfig, tmp_path)
+    yield relay
+    relay.close()
 
 
 @pytest.fixture

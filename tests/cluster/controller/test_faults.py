@@ -3,7 +3,6 @@
 import pytest
 
 from tests.cluster.controller.operator_process import OperatorProcess
-from tests.cluster.controller.relay import Relay
 from tests.cluster.controller.user import indexes
 from tests.cluster.kubectl import eventually
 
@@ -35,13 +34,6 @@ sound = attempts.end
 attempts.end = lambda stage, *a, **k: 1 / 0 if stage.members.total == 3 else sound(stage, *a, **k)
 main()
 """
-
-
-@pytest.fixture
-def relay(cluster, tmp_path):
-    relay = Relay(cluster.kubeconfig, tmp_path)
-    yield relay
-    relay.close()
 
 
 @pytest.fixture

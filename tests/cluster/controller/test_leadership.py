@@ -7,7 +7,7 @@ import pytest
 
 from stretto.api import units
 from tests.cluster.controller.operator_process import RELEASE, OperatorProcess
-from tests.cluster.controller.relay import Passage, Relay
+from tests.cluster.controller.relay import Passage
 from tests.cluster.controller.test_authentication import idle_pod
 from tests.cluster.controller.user import indexes
 from tests.cluster.kubectl import eventually
@@ -23,14 +23,6 @@ def labelled(home):
 @pytest.fixture
 def home(kubectl):
     return kubectl.within(RELEASE)
-
-
-@pytest.fixture
-def relay(cluster, tmp_path):
-    """The first operator's way to the API server."""
-    relay = Relay(cluster.kubeconfig, tmp_path)
-    yield relay
-    relay.close()
 
 
 @pytest.fixture
