@@ -38,7 +38,7 @@ test-rest: install
 	$(BIN)/pytest tests/cluster $(addprefix --ignore=,$(MORE)) -m 'not alone and not long'
 
 test-long: install
-	$(BIN)/pytest -m long
+	$(BIN)/pytest -m long --ignore=tests/cluster/docs
 	STRETTO_WORLDS=120 $(BIN)/pytest tests/unit/simulator/test_promises.py
 
 test-unit: install

@@ -35,6 +35,22 @@ jobs:
       - run: .ci/run
       - run: make test-long
 
+  docs:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      # Each walk through the manual has a network of its own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make test-docs
+
   e2e:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -110,7 +126,7 @@ jobs:
   # The only job that may write. It runs none of the project's code or dependencies.
   publish:
     if: github.ref_type == 'tag'
-    needs: [test, e2e, package]
+    needs: [test, docs, e2e, package]
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
