@@ -102,7 +102,7 @@ WALKS = {
         start=f"{_lab()}\ncp -r $FILES/commands/* .",
         before={
             "stretto members sweep": "kubectl wait stage/sweep --for=condition=Failed --timeout=2m",
-            "python ": "kubectl delete ensembleworkflow guess",
+            "python ": "kubectl delete ensembleworkflow guess && rm -r scores",
         },
         after={
             "stretto results sweep --to": "grep 142227.9 sweep.csv && test -s outputs/0/oil.csv",
