@@ -59,7 +59,7 @@ WALKS = {
     "readme": Walk(
         ["README.md"],
         before={
-            "stretto try": """
+            "stretto check": """
                 cp -r examples/flow/deck deck && mv deck/FIVESPOT.DATA deck/CASE.DATA
                 cp $FILES/readme/permeability.inc deck/include
                 sed -i "/^INCLUDE/d; /include.permeability/{r deck/include/permeability.inc
