@@ -44,6 +44,8 @@ def _lane(method: str, path: str) -> str:
         # Deleting a pod ends its bill, and must not wait for a webhook that holds up new ones.
         return "deletions"
     parts = path.split("/")[3 if path.startswith("/api/") else 4 :]
+    if not parts:
+        return "others"
     plural, *within = parts[2:] if parts[0] == "namespaces" and len(parts) > 2 else parts
     if within[1:] == ["status"]:
         return "statuses"

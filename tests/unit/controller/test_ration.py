@@ -49,3 +49,12 @@ async def test_requests_that_hang_hold_up_only_their_own_kind():
             with pytest.raises(TimeoutError):
                 async with asyncio.timeout(0):
                     await hanging.enter_async_context(ration.turn(*kind))
+
+
+@pytest.mark.parametrize("path", ["/api/v1", "/apis/scheduling.k8s.io/v1", "/version"])
+async def test_a_request_that_names_no_resource_takes_a_turn_with_the_others(path):
+    ration = Ration(1)
+    async with ration.turn("GET", path):
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0), ration.turn("GET", STAGES.path()):
+                pass
