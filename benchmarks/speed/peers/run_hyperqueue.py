@@ -1,8 +1,8 @@
 """run_hyperqueue.py TASKS WORKERS: one job of `true`, with no file for each task's output."""
 
-import os
 import sys
 import time
+from pathlib import Path
 
 from hyperqueue import Job, LocalCluster
 from hyperqueue.cluster import WorkerConfig
@@ -16,7 +16,7 @@ def job_of(tasks: int) -> Job:
 
 
 def main(tasks: int, workers: int) -> None:
-    with LocalCluster(os.path.abspath("server")) as cluster:
+    with LocalCluster(str(Path("server").resolve())) as cluster:
         for _ in range(workers):
             cluster.start_worker(WorkerConfig(cores=1))
         client, job = cluster.client(), job_of(tasks)
