@@ -17,6 +17,7 @@ from stretto.api.base import (
     Time,
     rules,
 )
+from stretto.api.operators import OperatorEntry
 from stretto.api.prewarm import Prewarm, PrewarmStatus
 from stretto.api.selectors import LabelSelector
 from stretto.api.signals import Signals, SignalStatus
@@ -169,13 +170,16 @@ class WorkerPoolStatus(Model):
     """What prewarming has saved and cost, and what it expects."""
     agent_image: str | None = None
     """The operator's image, with which the `stretto` command reaches a store."""
+    operators: dict[str, OperatorEntry] | None = None
+    """What each operator that serves only some namespaces holds and wants, by its name."""
     signals: list[SignalStatus] = Field(default=[])
     """Each signal's value, its age, and the error of its forecasts."""
     conditions: list[Condition] = Field(
         default=[],
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
-    """`SignalsHealthy`, `UrgencyOffered` and `Prewarming`, for a pool that has those fields."""
+    """`SignalsHealthy`, `UrgencyOffered` and `Prewarming`, for a pool that has those fields; and
+    `OperatorsHealthy`, for one that has several operators."""
 
 
 class WorkerPool(Resource):

@@ -61,7 +61,8 @@ class Leadership:
                     log.info("Leading, as %s.", self._identity)
                     return
                 if holder != announced:
-                    await self._label(self._settings.pod_name, leader=False)
+                    if self._settings.pod_name:
+                        await self._label(self._settings.pod_name, leader=False)
                     log.info("Standing by: %s leads.", announced := holder)
                     standing_by()
             except ApiError as error:
@@ -94,9 +95,13 @@ class Leadership:
             pause = _LABEL_SPACING
             try:
                 pods, _ = await self._client.list(path, LEADER_LABEL)
-                labelled = {pod["metadata"]["name"] for pod in pods}
-                for name in sorted(labelled ^ {me}) if self.holds() else ():
-                    await self._label(name, leader=name == me)
+                releases = {pod["metadata"]["name"]: _release_of(pod) for pod in pods}
+                if self.holds() and me not in releases:
+                    releases[me] = _release_of(await self._label(me, leader=True))
+                # Another release in this namespace has a leader of its own.
+                for name in sorted(releases.keys() - {me}):
+                    if self.holds() and releases[name] == releases.get(me):
+                        await self._label(name, leader=False)
             except ApiError as error:
                 log.warning("Cannot label the leader's pod, so workers cannot reach it: %s", error)
                 pause = _RENEW_SPACING if self.holds() else pause
@@ -159,7 +164,10 @@ class Leadership:
                 "Run helm upgrade with the same values, which restores it."
             ) from error
 
-    async def _label(self, pod: str | None, *, leader: bool) -> None:
-        if pod is not None:
-            change = {"metadata": {"labels": {LEADER_LABEL: "true" if leader else None}}}
-            await self._client.patch(PODS.path(self._settings.own_namespace, pod), change)
+    async def _label(self, pod: str, *, leader: bool) -> Object:
+        change = {"metadata": {"labels": {LEADER_LABEL: "true" if leader else None}}}
+        return await self._client.patch(PODS.path(self._settings.own_namespace, pod), change)
+
+
+def _release_of(pod: Object) -> str:
+    return str(pod["metadata"].get("labels", {}).get("app.kubernetes.io/instance", ""))

@@ -94,7 +94,7 @@ class Placeholders:
         if pool is None or pool.prewarming is None or pool.resource.spec.prewarm is None:
             return
         missing = [
-            placeholder_pod(pool.resource, hold, each, kind, self._image)
+            (hold, placeholder_pod(pool.resource, hold, each, kind, self._image))
             for hold in pool.prewarming.holds
             if (kind := pool.prewarming.memory.kind(hold.namespace, hold.kind))
             for each in hold.wanted
@@ -105,7 +105,9 @@ class Placeholders:
         # What they may cost is on record before any of them exists.
         if missing and await self._pools.write_status(name):
             self._refusals.pop(name, None)
-            await asyncio.gather(*(self._create(name, pod) for pod in missing))
+            # Another operator may have got its hold on record first.
+            standing = (pod for hold, pod in missing if hold in pool.prewarming.holds)
+            await asyncio.gather(*(self._create(name, pod) for pod in standing))
 
     async def _create(self, pool: str, pod: Object) -> None:
         namespace = pod["metadata"]["namespace"]

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from stretto.controller import endpoints, interpreter
 from stretto.controller.announcer import Announcer
+from stretto.controller.attendance import Attendance
 from stretto.controller.client import LEDGERS, PODS, POOLS, STAGES, WORKFLOWS, ApiError, Client
 from stretto.controller.context import Context
 from stretto.controller.driver import Driver
@@ -78,6 +79,8 @@ class _Operator:
             Mirror(PODS, SELECTOR, settings.namespaces),
         )
         self._pools = Pools(client, self._driver, self._mirrors.pools, settings.agent_image)
+        self._pools.watch_pods(self._mirrors.pods)
+        self._attendance = Attendance(self._pools, self._driver)
         prometheus = Prometheus(settings.prometheus) if settings.prometheus else None
         self._signals = Signals(
             prometheus, self._driver, self._mirrors.pools, settings.signal_interval
@@ -101,6 +104,7 @@ class _Operator:
         served = await self._serve_endpoints()
         await self._check_access()
         leadership = await self._become_leader() if self._settings.lease else None
+        await _insist(self._join)
         await _insist(self._keys.refresh)
         advertised = await self._listen()
         if leadership:
@@ -123,6 +127,13 @@ class _Operator:
         await leadership.acquire(standing_by=self._become_ready)
         self._tasks.start(leadership.keep())
         return leadership
+
+    async def _join(self) -> None:
+        """Before any pod is touched, since another operator may be serving the same namespaces."""
+        with self._reaching():
+            await self._pools.refresh()
+        await self._attendance.join(self._settings)
+        self._tasks.start(self._attendance.run())
 
     def _leads(self) -> bool:
         return self._gateway.open and self._client.may_write()
@@ -168,7 +179,7 @@ class _Operator:
         self._gateway.open = True
         await live.loaded()
         context.loaded.set()
-        self._tasks.start(self._pools.keep_statuses())
+        self._attendance.on_loaded()
         self._tasks.start(context.placeholders.run())
 
     async def _list(self) -> None:
@@ -240,7 +251,7 @@ class _Operator:
                 if self._stages:
                     await self._stages.flush()
                     await self._stages.close()
-                await asyncio.gather(self._pools.flush(), self._announcer.flush())
+                await asyncio.gather(self._attendance.leave(), self._announcer.flush())
         except TimeoutError:
             log.warning("Not all was written in time. Workers keep the results that were not.")
         self._tasks.end()

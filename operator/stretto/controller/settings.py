@@ -69,6 +69,13 @@ class Settings:
     prometheus: Access | None = None
     signal_interval: float = 15.0
 
+    @property
+    def name(self) -> str:
+        """By which other operators know it. Its standbys and its successors have the same."""
+        if self.lease:
+            return f"{self.own_namespace}/{self.lease}"
+        return "+".join(sorted(self.namespaces)) or "all-namespaces"
+
     def __post_init__(self) -> None:
         if (self.lease or self.tls_secret) and not self.own_namespace:
             raise StartupError("--lease and --tls-secret need --own-namespace, where they are.")

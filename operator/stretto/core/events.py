@@ -63,7 +63,10 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class PoolSeen(Event):
-    """A pool exists. Its status is read the first time only: after that the core is its author."""
+    """A pool exists, and is newer than when last seen.
+
+    An operator that needs no entry in the status is its author, and learns from the first only.
+    """
 
     pool: WorkerPool
 
@@ -71,6 +74,32 @@ class PoolSeen(Event):
 @dataclass(frozen=True, slots=True)
 class PoolRemoved(Event):
     name: str
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorStarted(Event):
+    """It comes after the first list of pools, and before any stage. No namespaces means all."""
+
+    name: str
+    namespaces: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorLoaded(Event):
+    """The stages that were there at the start have been added, as far as they can be."""
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorStopped(Event):
+    """It will ask for no more workers."""
+
+
+@dataclass(frozen=True, slots=True)
+class PodsSeen(Event):
+    """The UIDs of the worker pods on the pool that have not ended. It comes often, as a tick."""
+
+    pool: str
+    pods: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from stretto.api.tuning import RememberedTuning
 from stretto.core import sharing
 from stretto.core.billing import Tariff
 from stretto.core.events import PriorityClass
+from stretto.core.operators.reservation import Reservation
 from stretto.core.prewarm.prewarming import Prewarming
 from stretto.core.sharing import Claim
 from stretto.core.signals.board import Board
@@ -21,7 +22,7 @@ from stretto.core.worker import Worker
 # Memories fade, so that a pool that changes is followed.
 _STARTUPS_REMEMBERED = 20
 _LOSSES_REMEMBERED = 30
-_PROGRAMS_REMEMBERED = 32
+PROGRAMS_REMEMBERED = 32
 
 
 class Want(NamedTuple):
@@ -57,6 +58,7 @@ class Pool:
     prewarming: Prewarming | None = None
     refused_placeholder: str | None = None
     conditions: dict[str, Condition] = field(default_factory=dict)
+    reservation: Reservation | None = None
 
     @classmethod
     def restore(cls, resource: WorkerPool, now: float = 0.0) -> "Pool":
@@ -105,33 +107,62 @@ class Pool:
     @property
     def portion(self) -> int:
         """The part of `maxWorkers` that this operator's stages share among them."""
-        return self.resource.spec.max_workers
+        most = self.resource.spec.max_workers
+        if self.reservation and self.reservation.shared:
+            return self.reservation.divide(most, self.claims)[1]
+        return most
 
     @property
     def room(self) -> int:
         """How many workers this operator could have without waiting for another's to end."""
-        return self.resource.spec.max_workers
+        most = self.resource.spec.max_workers
+        if self.reservation and self.reservation.shared:
+            return max(most - self.reservation.workers_of_others, 0)
+        return most
+
+    @property
+    def lingering(self) -> int:
+        """Pods that the core has no worker for, such as those of a stage that was just deleted."""
+        if self.reservation is None or not self.reservation.pods:
+            return 0
+        return len(self.reservation.pods - {worker.pod for worker in self.live.values()})
 
     @property
     def vacancies(self) -> int:
         """How many more workers may be asked for at this moment."""
-        return self.room - self.workers
+        if self.reservation is None or not self.reservation.binds:
+            return self.room - self.workers
+        held = self.workers + (self.lingering if self.reservation.shared else 0)
+        return min(self.room, self.reservation.workers) - held
 
     def share_out(self, claims: Mapping[str, Claim]) -> dict[str, int]:
-        return sharing.share_out(self.portion, claims)
+        most = self.resource.spec.max_workers
+        if self.reservation and self.reservation.shared:
+            return self.reservation.divide(most, claims)[0]
+        return sharing.share_out(most, claims)
 
     @property
-    def core_hours_left(self) -> float:
-        """What is neither used nor set aside for a worker."""
+    def _core_hours_spare(self) -> float:
         allocation = self.resource.spec.allocation
         if allocation is None:
             return math.inf
         return max(allocation.core_hours - self.core_hours_used - self.core_hours_reserved, 0.0)
 
     @property
+    def core_hours_left(self) -> float:
+        """What is neither used nor set aside for a worker or for another operator."""
+        spare, reservation = self._core_hours_spare, self.reservation
+        if reservation is None or not reservation.binds or spare == math.inf:
+            return spare
+        unwritten = self.core_hours_used - reservation.settled.core_hours_used
+        return min(spare, max(reservation.core_hours - unwritten - self.core_hours_reserved, 0.0))
+
+    @property
     def core_hours_due(self) -> float:
         """What plans may count on: this operator gets that much of the allocation if it asks."""
-        return self.core_hours_left
+        if self.reservation and self.reservation.shared:
+            return self.reservation.core_hours_due(self._core_hours_spare)
+        return self._core_hours_spare
 
     def saw_startup(self, seconds: float) -> None:
         seconds = max(seconds, 1e-3)
@@ -159,19 +190,20 @@ class Pool:
         self.runtimes[program] = ProgramRuntime(
             program=program, last_seen=units.rfc3339(time), **dict(runtime)
         )
-        if len(self.runtimes) > _PROGRAMS_REMEMBERED:
+        if len(self.runtimes) > PROGRAMS_REMEMBERED:
             del self.runtimes[next(iter(self.runtimes))]
 
     def saw_tuning(self, key: str, times: dict[str, float], time: float) -> None:
         self.tunings.pop(key, None)
         self.tunings[key] = RememberedTuning(key=key, times=times, last_seen=units.rfc3339(time))
-        if len(self.tunings) > _PROGRAMS_REMEMBERED:
+        if len(self.tunings) > PROGRAMS_REMEMBERED:
             del self.tunings[next(iter(self.tunings))]
 
     def status(self, now: float | None = None) -> WorkerPoolStatus:
         losses = Losses(workers_lost=self.workers_lost, worker_hours=self.worker_hours)
+        others = self.reservation.peers.entries.values() if self.reservation else ()
         return WorkerPoolStatus(
-            workers=self.workers,
+            workers=self.workers + sum(entry.workers for entry in others),
             core_hours_used=self.core_hours_used,
             startup=self.startup,
             losses=losses if self.worker_hours else None,

@@ -1,10 +1,13 @@
-"""What a pool's conditions say of its PriorityClasses and its prewarming."""
+"""What a pool's conditions say of its PriorityClasses, its prewarming and its operators."""
+
+import json
 
 from stretto.api import units
 from stretto.api.base import Condition
 from stretto.api.pool import WorkerPoolStatus
 from stretto.api.urgency import HIGH, URGENCIES
 from stretto.core.conditions import Verdict
+from stretto.core.operators import rivalry
 from stretto.core.planning.plan import Note
 from stretto.core.pool import Pool
 from stretto.core.status import stamped
@@ -12,12 +15,37 @@ from stretto.core.urgency import rights
 
 
 def status(pool: Pool, now: float) -> WorkerPoolStatus:
-    verdicts = {"UrgencyOffered": _urgency(pool), "Prewarming": _prewarming(pool)}
+    verdicts = {
+        "UrgencyOffered": _urgency(pool),
+        "Prewarming": _prewarming(pool),
+        "OperatorsHealthy": operators(pool, now),
+    }
     held = {kind: verdict for kind, verdict in verdicts.items() if verdict}
     pool.conditions = stamped(held, pool.conditions, pool.resource.metadata.generation, now)
     plain = pool.status(now)
     conditions: list[Condition] = [*plain.conditions, *pool.conditions.values()]
     return plain.model_copy(update={"conditions": conditions})
+
+
+def operators(pool: Pool, now: float) -> Verdict | None:
+    if pool.reservation is None or not (peers := pool.reservation.peers).entries:
+        return None
+    own = pool.reservation.operator.name
+    for name in peers.rivals():
+        both = " and ".join(sorted((own, name)))
+        message = f"The operators {both} both ask for {peers.disputed(name)}. {rivalry.WAY_OUT}"
+        return False, Note("NamespacesOverlap", message)
+    for name in peers.absent(now):
+        held = units.counted(peers.entries[name].reserved, "worker")
+        hours = " and a part of the allocation" * bool(peers.entries[name].core_hours_reserved)
+        patch = json.dumps({"status": {"operators": {name: {"gone": True}}}})
+        message = (
+            f"The operator {name} is away, and keeps room for {held}{hours}. Start it again. If it "
+            f"and its pods are gone for good: kubectl patch pool {pool.resource.metadata.name} "
+            f"--subresource=status --type=merge -p '{patch}'"
+        )
+        return False, Note("OperatorAway", message)
+    return True, Note("Sharing", "")
 
 
 def _urgency(pool: Pool) -> Verdict | None:

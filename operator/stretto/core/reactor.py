@@ -1,9 +1,13 @@
 """The core's one entrance: an event in, instructions out."""
 
+from stretto.api.pool import WorkerPoolStatus
 from stretto.core import edits, events, recovery, reruns
 from stretto.core.design import Design
 from stretto.core.instructions import Instruction
 from stretto.core.ledger import Stored
+from stretto.core.operators import exchange
+from stretto.core.operators.following import drop_unmade, follow
+from stretto.core.operators.peers import Operator
 from stretto.core.pool import Pool
 from stretto.core.prewarm import watching
 from stretto.core.signals import following
@@ -32,6 +36,7 @@ class Reactor:
         """Those of workflows too."""
         self.workflows: dict[str, Workflow] = {}
         self._conductor = Conductor(self._stages)
+        self._operator: Operator | None = None
 
     def owner(self, uid: str) -> Owner | None:
         """A workflow for the UID of one of its steps."""
@@ -46,6 +51,8 @@ class Reactor:
         if isinstance(event, events.StageAdded | events.WorkflowAdded):
             owner = self._on_added(event)
             watching.on_submitted(owner, new=not event.ledger)
+            for holder in owner.holders():
+                drop_unmade(holder, now)
         elif owner is None:
             return []
         elif isinstance(event, events.StageRemoved):
@@ -82,11 +89,30 @@ class Reactor:
             self._replan_all(event.time)
         elif isinstance(event, events.PriorityClassSeen):
             self._on_class_seen(event)
+        elif isinstance(event, events.PodsSeen) and (pool := self.pools.get(event.pool)):
+            if pool.reservation:
+                pool.reservation.pods = event.pods
+            self._follow_others(pool, event.time)
         elif isinstance(event, events.PlaceholdersSeen) and (pool := self.pools.get(event.pool)):
             watching.on_placeholders_seen(pool, event)
         elif isinstance(event, events.SignalEvent) and (pool := self.pools.get(event.pool)):
             woken = following.on_signal(pool, event, self.stages.values())
             self.woken.update(stage.owner for stage in woken)
+        else:
+            self._on_operator_event(event)
+
+    def _on_operator_event(self, event: events.Event) -> None:
+        if isinstance(event, events.OperatorStarted):
+            self._operator = exchange.introduce(event, self.pools.values())
+            for pool in self.pools.values():
+                exchange.join(pool, self._operator, event.time)
+                self._follow_others(pool, event.time)
+        elif self._operator:
+            self._operator.loaded |= isinstance(event, events.OperatorLoaded)
+            self._operator.stopped |= isinstance(event, events.OperatorStopped)
+
+    def _follow_others(self, pool: Pool, now: float) -> None:
+        self.woken.update(follow(pool, self._stages, now))
 
     def _on_class_seen(self, event: events.PriorityClassSeen) -> None:
         known = [pool.classes.get(event.name, event.found) for pool in self.pools.values()]
@@ -98,7 +124,7 @@ class Reactor:
 
     def _on_pool_seen(self, event: events.PoolSeen) -> None:
         name = event.pool.metadata.name
-        pool = self.pools.get(name)
+        pool, new = self.pools.get(name), name not in self.pools
         if pool is None:
             pool = self.pools[name] = Pool.restore(event.pool, event.time)
             for stage in self.stages.values():
@@ -106,13 +132,17 @@ class Reactor:
                     if worker.pool == name:
                         pool.live[stage.uid, worker.name] = worker
                         pool.core_hours_reserved += (worker.granted or 0) * worker.cpu / 3600
-        elif pool.resource.spec == event.pool.spec:
-            return
-        pool.resource = event.pool
-        pool.signals.declare(event.pool, event.time)
-        watching.declare(pool)
-        pool.shares = pool.share_out(pool.claims)
-        self._replan_all(event.time)
+        if new or pool.resource.spec != event.pool.spec:
+            pool.resource = event.pool
+            pool.signals.declare(event.pool, event.time)
+            watching.declare(pool)
+            pool.shares = pool.share_out(pool.claims)
+            self._replan_all(event.time)
+        if pool.reservation:
+            exchange.see(pool, event.pool.status or WorkerPoolStatus(), event.time)
+        elif self._operator:
+            exchange.join(pool, self._operator, event.time)
+        self._follow_others(pool, event.time)
 
     def _replan_all(self, now: float) -> None:
         self._stages.replan_all(now)

@@ -748,6 +748,104 @@ spec:
               agentImage:
                 type: string
                 description: The operator's image, with which the `stretto` command reaches a store.
+              operators:
+                additionalProperties:
+                  properties:
+                    namespaces:
+                      items:
+                        type: string
+                      type: array
+                      description: 'Those that it serves. Absent: all.'
+                    since:
+                      description: When it began to serve them. Of two that serve one namespace, the later
+                        stops.
+                      format: date-time
+                      type: string
+                    serial:
+                      description: It rises at each of its writes, which shows that it is alive.
+                      minimum: 0
+                      type: integer
+                    workers:
+                      default: 0
+                      description: Its workers now.
+                      type: integer
+                    reserved:
+                      default: 0
+                      description: The most that it may have. No other operator uses this part of `maxWorkers`.
+                      type: integer
+                    demands:
+                      description: What its stages want. Past 32, the last are summed.
+                      items:
+                        properties:
+                          namespace:
+                            description: Whose stage it is.
+                            type: string
+                          urgency:
+                            description: The level at which it asks.
+                            enum:
+                            - Normal
+                            - High
+                            - Critical
+                            type: string
+                          due:
+                            format: date-time
+                            type: string
+                            description: 'What it ranks by: its deadline, or a day after `since`. Absent:
+                              it takes what is left.'
+                          since:
+                            description: When the stage was opened.
+                            format: date-time
+                            type: string
+                          workers:
+                            description: Those that it has and those that it wants.
+                            minimum: 1
+                            type: integer
+                          unit:
+                            description: Fewer than this are of no use to it.
+                            minimum: 1
+                            type: integer
+                          measured:
+                            description: Whether it can be planned without a worker.
+                            type: boolean
+                        required:
+                        - namespace
+                        - urgency
+                        - since
+                        - workers
+                        - unit
+                        - measured
+                        type: object
+                      type: array
+                    coreHoursGranted:
+                      default: 0
+                      description: The core-hours that its workers and placeholders have been promised.
+                      type: number
+                    coreHoursReserved:
+                      default: 0
+                      description: The most that it may promise. No other operator uses this part of the
+                        allocation.
+                      type: number
+                    drawsCoreHours:
+                      default: false
+                      description: Whether it wants a part of the allocation.
+                      type: boolean
+                    stopped:
+                      default: false
+                      description: Whether it has shut down.
+                      type: boolean
+                    gone:
+                      default: false
+                      description: An administrator sets this once the operator and its pods are gone
+                        for good. The others then remove the entry, and add `coreHoursGranted` to what
+                        has been used.
+                      type: boolean
+                  required:
+                  - since
+                  - serial
+                  type: object
+                type: object
+                description: What each operator that serves only some namespaces holds and wants, by its
+                  name.
               signals:
                 description: Each signal's value, its age, and the error of its forecasts.
                 items:
@@ -801,7 +899,7 @@ spec:
                 type: array
               conditions:
                 description: '`SignalsHealthy`, `UrgencyOffered` and `Prewarming`, for a pool that has
-                  those fields.'
+                  those fields; and `OperatorsHealthy`, for one that has several operators.'
                 items:
                   description: One aspect of an object's state.
                   properties:

@@ -8,6 +8,8 @@ from stretto.core.pool import Pool
 FAMILIES: Final = {
     "workers": Family("gauge", "Workers, over all stages and workflows."),
     "max_workers": Family("gauge", "The most workers at once."),
+    "reserved_workers": Family("gauge", "The part of maxWorkers that an operator has reserved."),
+    "operator_away": Family("gauge", "1 for an operator that keeps room and does not write."),
     "core_hours_used": Family("gauge", "Deprecated: stretto_pool_used_core_seconds, in hours."),
     "used_core_seconds": Family("gauge", "Core-seconds of all workers that have ended."),
     "allocation_core_seconds": Family("gauge", "The size of the pool's allocation."),
@@ -32,6 +34,11 @@ def add(families: Families, name: str, pool: Pool, now: float) -> None:
     labels, spec, status = {"pool": name}, pool.resource.spec, pool.status(now)
     families.add("workers", status.workers, labels)
     families.add("max_workers", spec.max_workers, labels)
+    if reservation := pool.reservation:
+        for operator, entry in (reservation.seen.operators or {}).items():
+            families.add("reserved_workers", entry.reserved, labels, operator=operator)
+        for operator in reservation.peers.absent(now):
+            families.add("operator_away", 1, labels, operator=operator)
     families.add("core_hours_used", status.core_hours_used, labels)
     families.add("used_core_seconds", 3600 * status.core_hours_used, labels)
     if spec.allocation:
@@ -43,8 +50,9 @@ def add(families: Families, name: str, pool: Pool, now: float) -> None:
         families.add(
             "wait_bound_seconds", waits.bound_seconds, labels, urgency=waits.urgency, full=full
         )
-    if (prewarm := status.prewarm) and spec.prewarm:
-        families.add("placeholders", sum(len(held.wanted) for held in prewarm.held), labels)
+    if (prewarm := status.prewarm) and spec.prewarm and pool.prewarming:
+        own = sum(len(held.wanted) for held in prewarm.held)
+        families.add("placeholders", own + pool.prewarming.held_by_others, labels)
         families.add("prewarm_hits", prewarm.hits, labels)
         families.add("prewarm_misses", prewarm.misses, labels)
         families.add("prewarm_saved_seconds", prewarm.seconds_saved, labels)

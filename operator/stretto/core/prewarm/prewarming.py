@@ -2,11 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from stretto.api import units
-from stretto.api.prewarm import Kind, Prewarm, PrewarmStatus, Spending
+from stretto.api.pool import WorkerPoolSpec
+from stretto.api.prewarm import Held, Kind, Prewarm, PrewarmStatus, Spending
 from stretto.core.billing import Tariff
 from stretto.core.prewarm import windows
 from stretto.core.prewarm.habits import Submission
@@ -40,20 +41,52 @@ class Prewarming:
     def __init__(self, stored: PrewarmStatus, tariff: Tariff) -> None:
         self.memory = Memory(stored.habits, stored.kinds)
         self.holds = [Hold.restore(held, tariff) for held in stored.held]
-        self.hits, self.misses, self.seconds_saved = (
-            stored.hits,
-            stored.misses,
-            stored.seconds_saved,
-        )
-        self.cost, self.wasted = stored.cost, stored.wasted
+        self._holds_of_others: list[Hold] = []
+        self._take_totals(stored)
         self.capped = False
         """Whether the cap kept the last hold from being whole."""
-        self._spending = {units.timestamp(each.hour): each.cost for each in stored.spending}
         self._live: dict[str, Live] = {}
         self._unscored: set[str] = set()
         self._coming: dict[str, list[Hold]] = {}
         """By namespace. It is worked out again for one that is missing."""
         self._terms: tuple[object, ...] = ()
+
+    def _take_totals(self, stored: PrewarmStatus) -> None:
+        self.hits, self.misses = stored.hits, stored.misses
+        self.seconds_saved, self.cost, self.wasted = (
+            stored.seconds_saved,
+            stored.cost,
+            stored.wasted,
+        )
+        self._spending = {units.timestamp(each.hour): each.cost for each in stored.spending}
+
+    def share(
+        self,
+        totals: PrewarmStatus,
+        recorded: Sequence[Held],
+        serves: Callable[[str], bool],
+        spec: WorkerPoolSpec,
+        now: float,
+    ) -> None:
+        """The cap is for all operators together. Of two holds that pass it, the first on record
+        stands; the other has no pods yet."""
+        self._take_totals(totals)
+        holds = [Hold.restore(held, Tariff.of(spec)) for held in recorded]
+        self._holds_of_others = [hold for hold in holds if not serves(hold.namespace)]
+        self._age_others(now)
+        known = {(hold.namespace, hold.kind, hold.start) for hold in holds}
+        for hold in [h for h in self.holds if (h.namespace, h.kind, h.start) not in known]:
+            if spec.prewarm and self._is_over_cap(spec.prewarm) and not hold.seen:
+                self.holds.remove(hold)
+                self._coming.pop(hold.namespace, None)
+
+    @property
+    def held_by_others(self) -> int:
+        return sum(len(hold.wanted) for hold in self._holds_of_others)
+
+    @property
+    def expects(self) -> bool:
+        return bool(self.holds or self._unheld())
 
     def on_submitted(self, uid: str, namespace: str, kind: Kind, time: float, *, new: bool) -> None:
         """One that an earlier operator has seen is not counted again."""
@@ -102,6 +135,7 @@ class Prewarming:
         """`pods` are the placeholders that exist, and whether each runs. Returns the worker-seconds
         of those that have ended."""
         self._spending = {h: cost for h, cost in self._spending.items() if h + _HOUR > now - _DAY}
+        self._age_others(now)
         used = sum(self._follow(hold, terms, pods, now) for hold in self.holds)
         for hold in [h for h in self.holds if not h.placeholders and (h.hit or now >= h.end)]:
             self.holds.remove(hold)
@@ -117,6 +151,14 @@ class Prewarming:
             if hold.start <= now < hold.end:
                 room -= self._open(hold, terms, room, now)
         return used
+
+    def _age_others(self, now: float) -> None:
+        """Their operator may have died, but their placeholders end by themselves."""
+        for hold in list(self._holds_of_others):
+            if now > hold.start + hold.longest + _DAY + _HOUR:
+                self._holds_of_others.remove(hold)
+            elif now > hold.start + hold.longest:
+                hold.wanted.clear()
 
     def _follow(self, hold: Hold, terms: Terms, pods: Mapping[str, bool], now: float) -> float:
         hold.seen.update(name for name in hold.placeholders if name in pods)
@@ -139,7 +181,8 @@ class Prewarming:
 
     @property
     def committed(self) -> float:
-        return sum(self._spending.values()) + sum(hold.reserved for hold in self.holds)
+        holds = [*self.holds, *self._holds_of_others]
+        return sum(self._spending.values()) + sum(hold.reserved for hold in holds)
 
     def _foresee(self, terms: Terms, now: float) -> list[Hold]:
         if (key := (terms.spec, terms.tariff, round(math.log1p(terms.startup), 1))) != self._terms:

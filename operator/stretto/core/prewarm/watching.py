@@ -46,7 +46,9 @@ def on_placeholders_seen(pool: Pool, event: PlaceholdersSeen) -> None:
         spec.prewarm,
         tariff,
         pool.usual_startup,
-        0 if pool.placeholder_trouble else pool.vacancies,
+        0
+        if pool.placeholder_trouble
+        else pool.room - pool.workers - pool.prewarming.held_by_others,
         pool.core_hours_left * 3600 / cpu,
     )
     pool.core_hours_used += pool.prewarming.review(terms, event.pods, event.time) * cpu / 3600
