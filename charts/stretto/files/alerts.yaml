@@ -118,6 +118,17 @@ groups:
             `kubectl describe pool {{ $labels.pool }}` has the cause. Run the query in Prometheus,
             where it must give one fresh number, and check the operator's URL, token and CA.
 
+      - alert: StrettoOperatorAway
+        expr: max by (pool, operator) (stretto_pool_operator_away)
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator {{ $labels.operator }} is away, and keeps room on pool {{ $labels.pool }}.
+          description: >-
+            Its namespaces are not served, and the other operators cannot use its part of the pool.
+            Start it again. If it is gone for good, `kubectl describe pool {{ $labels.pool }}` has
+            the command that frees its part.
+
       - alert: StrettoNoLeader
         expr: absent(stretto_leader == 1)
         for: 3m

@@ -108,3 +108,12 @@ def test_the_longest_release_name_gives_valid_names(helm):
     names = [each["metadata"]["name"] for each in of_kind(objects, "Service")]
     assert len(set(names)) == 2
     assert all(len(name) <= 63 and name[0].isalpha() and "." not in name for name in names)
+
+
+def test_a_further_release_without_the_crds_has_no_object_of_the_first(helm, confined):
+    def names(objects):
+        return {(e["kind"], e["metadata"].get("namespace"), e["metadata"]["name"]) for e in objects}
+
+    further = replace(helm, release="second").template(namespaces=["b"], crds={"install": False})
+    assert of_kind(further, "ClusterRole")
+    assert not names(further) & names(confined)

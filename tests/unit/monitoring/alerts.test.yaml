@@ -115,6 +115,17 @@ tests:
         eval_time: 6m
         exp_samples: [{labels: '{pool="spot",signal="price"}', value: 1}]
 
+  - name: an operator that stays away, once however many miss it; but not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'stretto_pool_operator_away{pool="spot",operator="a",instance="b"}', values: 1x9}
+      - {series: 'stretto_pool_operator_away{pool="spot",operator="a",instance="c"}', values: 1x9}
+      - {series: 'stretto_pool_operator_away{pool="spot",operator="c",instance="b"}', values: _x3 1x1 stale}
+    promql_expr_test:
+      - expr: count by (operator) (ALERTS{alertname="StrettoOperatorAway",alertstate="firing"})
+        eval_time: 4m
+        exp_samples: [{labels: '{operator="a"}', value: 1}]
+
   - name: no leader, be it that all stand by or that none answers; but not for a takeover
     interval: 1m
     input_series:

@@ -17,7 +17,7 @@ def run(*arguments):
 
 
 def test_the_rules_pass_promtools_check():
-    assert "SUCCESS: 9 rules found" in run("check", "rules", RULES)
+    assert "SUCCESS: 10 rules found" in run("check", "rules", RULES)
 
 
 def test_each_alert_fires_and_not_on_its_near_misses():
