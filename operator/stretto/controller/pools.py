@@ -105,6 +105,7 @@ class Pools:
                 except ApiError as error:
                     if error.status == 409:
                         await self._read_again(name)
+                        self._driver.handle(events.StatusRefused(self._driver.now(), name))
                         continue
                     if error.status != 404:
                         log.warning(

@@ -95,6 +95,13 @@ class OperatorStopped(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class StatusRefused(Event):
+    """The pool had changed before the write of its status came, and has been seen again since."""
+
+    pool: str
+
+
+@dataclass(frozen=True, slots=True)
 class PodsSeen(Event):
     """The UIDs of the worker pods on the pool that have not ended. It comes often, as a tick."""
 

@@ -107,6 +107,9 @@ class Reactor:
             for pool in self.pools.values():
                 exchange.join(pool, self._operator, event.time)
                 self._follow_others(pool, event.time)
+        elif isinstance(event, events.StatusRefused):
+            if (refused := self.pools.get(event.pool)) and refused.reservation:
+                exchange.on_refused(refused.reservation)
         elif self._operator:
             self._operator.loaded |= isinstance(event, events.OperatorLoaded)
             self._operator.stopped |= isinstance(event, events.OperatorStopped)

@@ -9,7 +9,7 @@ from stretto.api.pool import WorkerPoolStatus
 from stretto.core import events, pool_conditions
 from stretto.core.operators import entries, learning, merging, peers
 from stretto.core.operators.peers import Operator
-from stretto.core.operators.reservation import Reservation
+from stretto.core.operators.reservation import Recount, Reservation
 from stretto.core.pool import Pool
 from stretto.core.signals.board import HEALTHY
 
@@ -24,7 +24,7 @@ def introduce(event: events.OperatorStarted, pools: Iterable[Pool]) -> Operator:
     ]
     last = max((units.timestamp(entry.since) + 1 for _, entry in found), default=event.time)
     since = min(own, default=units.rfc3339(max(event.time, last)))
-    return Operator(event.name, namespaces, since)
+    return Operator(event.name, namespaces, since, event.time)
 
 
 def join(pool: Pool, operator: Operator, now: float) -> None:
@@ -54,7 +54,7 @@ def see(pool: Pool, status: WorkerPoolStatus, now: float) -> None:
     else:
         reservation.settled = status
         # Two that serve all namespaces have no entries by which to find each other.
-        foreign = status.workers not in (reservation.seen.workers, reservation.counted)
+        foreign = status.workers not in (reservation.seen.workers, reservation.recount.after)
         reservation.contested = foreign and reservation.operator.loaded
     reservation.contested |= any(map(reservation.peers.answered, reservation.peers.rivals()))
     reservation.seen = status
@@ -65,10 +65,16 @@ def see(pool: Pool, status: WorkerPoolStatus, now: float) -> None:
         reservation.workers, reservation.core_hours = 0, 0.0
 
 
+def on_refused(reservation: Reservation) -> None:
+    """The count that it has seen since is not its own, even if it is the one that it sent."""
+    if not reservation.engaged:
+        reservation.contested = reservation.seen.workers != reservation.recount.before
+
+
 def prepare_alone(pool: Pool, image: str, now: float) -> WorkerPoolStatus:
     """The status, by an operator that needs no entry."""
     assert pool.reservation is not None
-    pool.reservation.counted = pool.workers
+    pool.reservation.recount = Recount(pool.reservation.seen.workers, pool.workers)
     return _own_view(pool, image, now)
 
 
@@ -114,7 +120,8 @@ def prepare(pool: Pool, image: str, now: float) -> WorkerPoolStatus | None:
         return None
     # Each write changes the object, or one that was delayed could land after it.
     reservation.serial = max(reservation.serial, entry.serial) + 1
-    reservation.sent[reservation.serial], reservation.counted = view, status.workers
+    reservation.sent[reservation.serial] = view
+    reservation.recount = Recount(seen.workers, status.workers)
     unwritten = view.core_hours_used - reservation.settled.core_hours_used
     reservation.workers = min(reservation.workers, entry.reserved)
     reservation.core_hours = min(reservation.core_hours, entry.core_hours_reserved + unwritten)

@@ -21,6 +21,7 @@ class Operator:
     namespaces: tuple[str, ...]
     """None are named if it serves all."""
     since: str
+    started: float
     loaded: bool = False
     """Whether the core has its stages, and so knows what it holds."""
     stopped: bool = False

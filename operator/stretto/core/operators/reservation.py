@@ -28,6 +28,13 @@ class Others(NamedTuple):
     core_hours_frozen: float = 0.0
 
 
+class Recount(NamedTuple):
+    """What this operator's last write was to make of the status's count of workers."""
+
+    before: int
+    after: int
+
+
 class Reservation:
     def __init__(self, operator: Operator, status: WorkerPoolStatus) -> None:
         self.operator, self.peers = operator, Peers(operator)
@@ -37,14 +44,14 @@ class Reservation:
         """This operator's own view, as far as `seen` already accounts for it."""
         self.sent: dict[int, WorkerPoolStatus] = {}
         """Its own view at each write that may yet land, by the write's serial."""
-        self.serial = 0
+        # Two processes of one name must not take each other's first write for their own.
+        self.serial = int(operator.started * 1000)
         self.first_landed = self.last_landed = math.inf
         self.unsigned = bool(operator.namespaces and status.agent_image and not status.operators)
         """Whether the last writer left no entry, as one that serves all namespaces does."""
         self.contested = False
         """Whether there has been a sign of a rival. From then on it keeps an entry, to be found."""
-        self.counted = status.workers
-        """The workers in the last status that it has made."""
+        self.recount = Recount(status.workers, status.workers)
         self.twin = False
         """Whether another process writes under this operator's name."""
         self.workers, self.core_hours = 0, 0.0

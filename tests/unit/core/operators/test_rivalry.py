@@ -4,7 +4,7 @@ import pytest
 
 from stretto.core import events
 from stretto.core.operators import peers
-from tests.unit.core.operators.site import Site
+from tests.unit.core.operators.site import POOL, Site
 
 SILENCE = int(peers.SILENCE) + 1
 
@@ -64,6 +64,36 @@ def test_of_two_that_serve_all_under_one_name_exactly_one_stops():
     first.look()
     assert "Another operator runs as a" in first.refusal
     assert second.refusal is None
+
+
+def test_so_it_does_if_both_make_each_write_at_the_same_moment():
+    site = Site()
+    both = [site.start("a", "*")]
+    site.wait()
+    both.append(site.start("a", "*"))
+    for each in both:
+        each.want(2)
+    for _ in range(3):
+        writes = [(each, write) for each in both if not each.refusal and (write := each.prepare())]
+        for _, write in writes:
+            site.write(*write)
+        for each in both:
+            each.look()
+        for each, _ in writes[1:]:
+            each.tell(events.StatusRefused, POOL)
+    assert sorted(bool(each.refusal) for each in both) == [False, True]
+
+
+def test_an_edit_that_overtakes_a_write_is_no_sign_of_a_rival():
+    site = Site()
+    alone = site.start("a", "*")
+    alone.want(2)
+    alone.prepare()
+    site.version += 1
+    alone.look()
+    alone.tell(events.StatusRefused, POOL)
+    site.wait()
+    assert (site.status.workers, site.status.operators) == (2, None)
 
 
 def test_one_that_restarts_keeps_its_seniority():
