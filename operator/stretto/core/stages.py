@@ -90,7 +90,7 @@ class Stages:
             elif wished:
                 self.offer(pool, now)
             if wished or (claimed and claimed.workers):
-                self._invite(pool, now)
+                self.invite(pool, now)
 
     def set_aside(self, stage: Stage, now: float) -> None:
         """Its workers live on in the ledger, and will be charged to their pools when they end."""
@@ -220,7 +220,7 @@ class Stages:
             if wished and wish != wished:
                 self.offer(pool, now)
             if claim != before or wish != wished:
-                self._invite(pool, now)
+                self.invite(pool, now)
 
     def _share_out(self, pool: Pool, cause: Stage, now: float) -> None:
         before = pool.shares
@@ -241,7 +241,7 @@ class Stages:
             if stage is not cause and stage.keeps_workers and stage.waiting:
                 self.replan(stage, now)
 
-    def _invite(self, pool: Pool, now: float) -> None:
+    def invite(self, pool: Pool, now: float) -> None:
         """Of the stages that asked for less than they could use, replan those whose turn it is."""
         if not pool.wishes:
             return

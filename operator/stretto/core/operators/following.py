@@ -1,6 +1,6 @@
 """Has this operator's stages follow what the other operators want and leave."""
 
-from stretto.core import workers
+from stretto.core import pacing, workers
 from stretto.core.operators.reservation import Others, Reservation
 from stretto.core.pool import Pool
 from stretto.core.stage import Stage
@@ -31,7 +31,7 @@ def _divide_again(
     before, last = pool.shares, reservation.others
     _, portion = reservation.divide(pool.resource.spec.max_workers, pool.claims)
     # A stage that found the pool full, or its allocation short, asked for less than it could use.
-    short = sum(before.values()) >= portion
+    short = sum(before.values()) >= portion and len(stages.by_uid) <= pacing.FEW_STAGES
     short |= (others.drawing, others.core_hours_frozen) != (last.drawing, last.core_hours_frozen)
     reservation.others = others
     pool.shares = pool.share_out(pool.claims)
@@ -39,6 +39,7 @@ def _divide_again(
         moved = pool.shares.get(uid, 0) != before.get(uid, 0)
         if stage.keeps_workers and (moved or (short and stage.waiting)):
             stages.replan(stage, now)
+    stages.invite(pool, now)
 
 
 def drop_unmade(stage: Stage, now: float) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stretto.core import events
+from stretto.core import events, pacing
 from stretto.core.instructions import RequestWorker
 from stretto.core.operators import peers
 from stretto.simulator.simulation import Simulation
@@ -175,3 +175,24 @@ def test_a_pool_of_one_worker_passes_from_one_operator_to_the_next():
     held, stages = run(Site(1), ("a", 3, {}), ("b", 3, {"created": 5}))
     assert max(map(sum, held)) == 1
     assert all(stage.ending.succeeded for stage in stages)
+
+
+def test_a_long_line_of_stages_moves_up_when_another_operator_leaves_room():
+    site, world = Site(2), Simulation([], {})
+    holder = site.start("a").want(2, deadline="1m")
+    site.start("b", reactor=world.reactor)
+    site.wait()
+    for number in range(pacing.FEW_STAGES + 2):
+        world.add(builders.stage(1, name=f"s{number}", created=2), WorldSpec(member_work=[1.0]))
+
+    def wait(seconds):
+        for _ in range(seconds):
+            site.wait(1)
+            world.schedule(events.PodsSeen(site.now, POOL, frozenset()))
+            world.run(site.now)
+
+    wait(5)
+    assert not world.reactor.pools[POOL].workers
+    holder.at(site.now).send(events.StageRemoved)
+    wait(100)
+    assert all(stage.done for stage in world.reactor.stages.values())
