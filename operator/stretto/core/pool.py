@@ -47,6 +47,8 @@ class Pool:
     claims: dict[str, Claim] = field(default_factory=dict)
     # Of stages that took all that they were offered: their claims, with room for one more member.
     wishes: dict[str, Claim] = field(default_factory=dict)
+    # By stage, as of its last plan: its deadline, and the worker-seconds that it needs here.
+    needs: dict[str, tuple[float, float]] = field(default_factory=dict)
     shares: dict[str, int] = field(default_factory=dict)
     signals: Board = field(default_factory=Board)
     tunings: dict[str, RememberedTuning] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -23,24 +24,29 @@ class Claim(NamedTuple):
 
 
 def share_out(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
-    shares = {stage: claim.workers for stage, claim in claims.items()}
-    if sum(shares.values()) <= capacity and all(c.unit == 1 for c in claims.values()):
-        return shares
-    shares = dict.fromkeys(claims, 0)
-    for level in sorted({claim.level for claim in claims.values()}, reverse=True):
-        equals = {stage: c for stage, c in claims.items() if c.level == level and c.workers}
-        shares |= _among_equals(capacity - sum(shares.values()), equals)
+    shares, levels = dict.fromkeys(claims, 0), defaultdict[int, dict[str, Claim]](dict)
+    for stage, claim in claims.items():
+        if claim.workers:
+            levels[claim.level][stage] = claim
+    for level in sorted(levels, reverse=True):
+        given = _among_equals(capacity, levels[level])
+        shares |= given
+        capacity -= sum(given.values())
     return shares
 
 
 def _among_equals(capacity: int, claims: Mapping[str, Claim]) -> dict[str, int]:
     """Up to half goes, a unit each and the oldest first, to the namespaces that are not first in
     line, and then to stages that have yet to time a member. One that is never due gets the rest."""
-    wanting = [stage for _, _, stage in sorted([(c.due, c.created, s) for s, c in claims.items()])]
+    shares = {stage: claim.workers for stage, claim in claims.items()}
+    if sum(shares.values()) <= capacity and all(c.unit == 1 for c in claims.values()):
+        return shares
+    by_age = sorted(sorted(claims), key=lambda stage: claims[stage].created)
+    wanting = sorted(by_age, key=lambda stage: claims[stage].due)
+    by_age.remove(wanting[0])
+    queue = [(stage, claim) for stage in by_age if (claim := claims[stage]).due < math.inf]
     shares = dict.fromkeys(claims, 0)
-    by_age = sorted([(c.created, s, c) for s, c in claims.items() if c.due < math.inf])
-    queue = [(stage, claim) for _, stage, claim in by_age if stage != wanting[0]]
-    spare, served = capacity // 2, {claims[stage].namespace for stage in wanting[:1]}
+    spare, served = capacity // 2, {claims[wanting[0]].namespace}
     for stage, claim in queue:
         if claim.namespace not in served and claim.unit <= spare:
             shares[stage], spare = claim.unit, spare - claim.unit

@@ -190,7 +190,6 @@ class Stage:
         """The urgency that it has chosen. A pool may allow less."""
         self.times_raised = 0
         self.level_kept_until = -math.inf
-        self.needs: dict[str, float] = {}
 
         self.plan = Plan(made=-math.inf, review_at=now)
         self.planning = False

@@ -81,6 +81,7 @@ class Stages:
             workers.close(stage, worker, now)
         del self.by_uid[stage.uid]
         for pool in self._pools.values():
+            pool.needs.pop(stage.uid, None)
             if pool.wants.pop(stage.uid, None):
                 self._wake_claimants(pool, stage, now)
             wished = pool.wishes.pop(stage.uid, None)
@@ -187,8 +188,8 @@ class Stages:
         if not stage.active or len(self.by_uid) < 2:
             return
         triage.note_needs(stage, event.time)
-        for pool in (self._pools[name] for name in stage.needs):
-            for uid in triage.review(pool, self.by_uid.values(), event.time):
+        for pool in [pool for pool in self._pools.values() if stage.uid in pool.needs]:
+            for uid in triage.review(pool, self.by_uid, event.time):
                 if moved := self.by_uid.get(uid):
                     triage.announce(moved, pool, event.time)
                     self.replan(moved, event.time)

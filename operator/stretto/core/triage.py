@@ -1,7 +1,7 @@
 """When a pool cannot meet every deadline: which stages go last, so that it meets the most."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -17,8 +17,9 @@ _MARGIN = 1.1
 
 
 def note_needs(stage: Stage, now: float) -> None:
-    """By pool, the worker-seconds that it needs there, beyond all that its other pools can do."""
-    stage.needs = {}
+    """Tell each pool what it needs there, beyond all that its other pools can do."""
+    for pool in stage.pools.values():
+        pool.needs.pop(stage.uid, None)
     paces = {name: pace for name, pace in stage.plan.paces.items() if name in stage.pools}
     # A step's deadline is only a share of its workflow's.
     if stage.deadline is None or stage.bench is not None or not paces:
@@ -39,19 +40,20 @@ def note_needs(stage: Stage, now: float) -> None:
     }
     for name, rate in rates.items():
         elsewhere = sum(most.values()) - most.get(name, 0)
-        stage.needs[name] = max(work - elsewhere, 0) / rate if rate else math.inf
+        seconds = max(work - elsewhere, 0) / rate if rate else math.inf
+        stage.pools[name].needs[stage.uid] = stage.deadline, seconds
 
 
-def review(pool: Pool, stages: Collection[Stage], now: float) -> set[str]:
+def review(pool: Pool, stages: Mapping[str, Stage], now: float) -> set[str]:
     """Returns the stages whose place has changed."""
     name, capacity = pool.resource.metadata.name, max(pool.portion, 1)
-    if not pool.put_back and _has_time_for_all(name, capacity, stages, now):
+    if not pool.put_back and _has_time_for_all(pool, capacity, now):
         return set()
     by_level: dict[int, dict[str, tuple[float, float]]] = {}
-    for stage in stages:
-        if stage.active and stage.deadline is not None and name in stage.needs:
+    for uid, (_, seconds) in pool.needs.items():
+        if (stage := stages[uid]).active and stage.deadline is not None:
             done = (now - stage.plan.made) * stage.uses[name].kept
-            needed = max(stage.needs[name] - done, 0) / capacity
+            needed = max(seconds - done, 0) / capacity
             needed *= _MARGIN if stage.uid in pool.put_back else 1
             loads = by_level.setdefault(rights.on(stage, pool), {})
             loads[stage.uid] = stage.deadline - now, needed
@@ -60,11 +62,10 @@ def review(pool: Pool, stages: Collection[Stage], now: float) -> set[str]:
     return before ^ pool.put_back
 
 
-def _has_time_for_all(pool: str, capacity: int, stages: Collection[Stage], now: float) -> bool:
+def _has_time_for_all(pool: Pool, capacity: int, now: float) -> bool:
     """Even before the first deadline. That is usual, and far cheaper to see than who goes last."""
-    needy = [stage for stage in stages if pool in stage.needs]
-    first = min([stage.deadline or math.inf for stage in needy], default=math.inf)
-    return sum([stage.needs[pool] for stage in needy]) / capacity < first - now
+    first, _ = min(pool.needs.values())
+    return sum([seconds for _, seconds in pool.needs.values()]) / capacity < first - now
 
 
 def announce(stage: Stage, pool: Pool, now: float) -> None:

@@ -1,8 +1,10 @@
 import itertools
+import math
 import random
 
 from stretto.core import events
 from stretto.core.instructions import ReleaseWorker, RequestWorker, StartAttempt
+from stretto.core.planning.plan import Pace
 from stretto.core.sharing import Claim, put_back, share_out
 from tests.unit.core import builders
 from tests.unit.core.script import Script, on_prem, only
@@ -65,6 +67,15 @@ def test_a_deleted_stage_leaves_its_room_to_the_next():
     patient.send(events.StageRemoved)
     assert only(RequestWorker, urgent.until(0))
     assert list(urgent.reactor.pools["free"].claims) == ["urgent"]
+
+
+def test_a_deleted_stage_is_no_longer_in_the_way_of_others_deadlines():
+    patient, urgent = contending()
+    for script in (patient, urgent):
+        script.plan(paces={"free": Pace(10_000, 10_000, math.inf)})
+    assert set(patient.reactor.pools["free"].needs) == {"stage", "urgent"}
+    urgent.send(events.StageRemoved)
+    assert set(patient.reactor.pools["free"].needs) == {"stage"}
 
 
 def test_lowering_max_workers_lets_only_the_excess_go():
