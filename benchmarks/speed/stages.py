@@ -39,6 +39,8 @@ async def _run(rounds: int) -> Result:
     async with crowd() as cluster:
         await cluster.add_pool("pool", MANY, slots=4)
         idle = [await _idle(cluster, "no stages")]
+        # Plans cost less until the pool knows the program's runtime.
+        await _batch(cluster, FEW)
         for workers, how in ((MANY, "with room for all"), (SHARED_WORKERS, "in a queue")):
             await cluster.resize_pool("pool", workers)
             few = [(await _batch(cluster, FEW)).cpu_ms for _ in range(rounds)]
