@@ -11,7 +11,7 @@ from typing import Final
 _FILLED: Final = (string.ascii_letters + string.digits).encode()
 _MARKS: Final = bytes.maketrans(_FILLED + b"\r", b"x" * len(_FILLED) + b"\n")
 _ENDINGS: Final = b"</v></c></row>", b"</t></is></c></row>"
-_FILLED_ROWS: Final = [re.compile(end + rb"(?<=[0-9A-Za-z]" + end + rb")") for end in _ENDINGS]
+_DOUBTFUL: Final = {end: re.compile(end + rb"(?<![0-9A-Za-z]" + end + rb")") for end in _ENDINGS}
 
 
 def in_text(content: bytes, separator: str) -> int:
@@ -35,5 +35,7 @@ def in_sheet(chunks: Iterable[bytes]) -> int:
     for chunk in chunks:
         rows, end, after = (rest + chunk).rpartition(b"</row>")
         rows, rest = rows + end, after[-64:]
-        count += sum(len(pattern.findall(rows)) for pattern in _FILLED_ROWS)
+        for ending, doubtful in _DOUBTFUL.items():
+            if found := rows.count(ending):
+                count += found - len(doubtful.findall(rows))
     return count

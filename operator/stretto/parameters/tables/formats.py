@@ -1,23 +1,27 @@
-"""The text of a number that a sheet holds. Its format says what it is, never how to round it."""
+"""The text of a number that a sheet holds. Its format says what it is, never how to round it.
+
+Importing openpyxl takes a fifth of a second, so it waits for a number that has a format.
+"""
 
 import datetime
 import math
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Final
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
-
 _WHOLE: Final = re.compile(r"-?[0-9]+")
-_BUILTIN: Final = {
-    **{str(number): "yyyy-mm-dd" for number in (*range(27, 37), *range(50, 59))},  # East Asia's
-    **{str(number): code for number, code in BUILTIN_FORMATS.items()},
-}
+_EAST_ASIAN: Final = {str(number): "yyyy-mm-dd" for number in (*range(27, 37), *range(50, 59))}
 
 
 def builtin(number: str) -> str:
-    return _BUILTIN.get(number, "General")
+    return "General" if number == "0" else _builtins().get(number, "General")
+
+
+@cache
+def _builtins() -> dict[str, str]:
+    from openpyxl.styles.numbers import BUILTIN_FORMATS
+
+    return _EAST_ASIAN | {str(number): code for number, code in BUILTIN_FORMATS.items()}
 
 
 def text(stored: str, code: str, *, from_1904: bool) -> str:
@@ -30,6 +34,8 @@ def text(stored: str, code: str, *, from_1904: bool) -> str:
         clock = f"{hours}:{minutes:02}:{seconds:06.3f}".removesuffix(".000")
         return f"-{clock}" if value < 0 else clock
     if is_date:
+        from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+
         moment = from_excel(value, MAC_EPOCH if from_1904 else WINDOWS_EPOCH)
         if isinstance(moment, datetime.datetime) and value.is_integer():
             return moment.date().isoformat()
@@ -40,6 +46,10 @@ def text(stored: str, code: str, *, from_1904: bool) -> str:
 
 @lru_cache(maxsize=256)
 def _meaning(code: str) -> tuple[bool, bool]:
+    if code == "General":
+        return False, False
+    from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+
     # An escaped letter, as in `0.0\ \m\D`, is a unit and no part of a date.
     code = re.sub(r"\\.", "", code)
     return is_date_format(code), is_timedelta_format(code)

@@ -48,7 +48,7 @@ def _table(source: Source, decimal: decimals.Mark | None, repeats: int) -> Table
 def _workbook(
     content: bytes, name: str, sheet: str | None, decimal: decimals.Mark | None, repeats: int
 ) -> Table:
-    # Imported here because it brings in openpyxl, which few stages need.
+    # Imported here because few stages need it.
     from stretto.parameters.tables.workbook import Workbook
 
     workbook = Workbook(content, name)

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Final, NamedTuple
-
-from openpyxl.utils.cell import column_index_from_string
 
 from stretto.parameters.table import SEPARATOR, TableError
 from stretto.parameters.tables import formats
@@ -72,7 +71,7 @@ class Sheet:
     def _move_to(self, cell: Element) -> None:
         self._row = int(cell.parent_attributes.get("r", self._row))
         letters = cell.attributes.get("r", "").rstrip("0123456789")
-        column = column_index_from_string(letters) - 1 if letters else self._column + 1
+        column = _column(letters) if letters else self._column + 1
         if column <= self._column:
             raise ValueError
         self._column = column
@@ -135,3 +134,11 @@ def is_text(element: Element) -> bool:
 
 def unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text).strip()
+
+
+@lru_cache(maxsize=MAX_COLUMNS)
+def _column(letters: str) -> int:
+    """A is 0, and AA follows Z."""
+    if not re.fullmatch("[A-Za-z]{1,3}", letters):
+        raise ValueError
+    return sum((int(each, 36) - 9) * 26**place for place, each in enumerate(letters[::-1])) - 1
