@@ -1,6 +1,6 @@
 """Five thousand stages come and go.
 
-They are created 50 at a time, for a pool of 5 workers whose agents share a process. Once all have
+They are created 100 at a time, for a pool of 5 workers whose agents share a process. Once all have
 a status and five have finished, all are deleted: finished, running and waiting alike. Memory is the
 operator's resident set, and the series are those of `/metrics`, both with no stage left: after 500
 stages of warm-up, and after 5,000 more. It is run once, whatever the rounds.
@@ -11,7 +11,7 @@ import asyncio
 from benchmarks.speed.crowd import Crowd, crowd
 from benchmarks.speed.results import Result, Row
 
-WARM_UP, STAGES, AT_ONCE, WORKERS = 500, 5000, 50, 5
+WARM_UP, STAGES, AT_ONCE, WORKERS = 500, 5000, 100, 5
 DRIFT = 0.1
 
 

@@ -19,7 +19,7 @@ from stretto.controller.ration import BURST, RATE
 FEW, MANY = 50, 500
 SHARED_WORKERS = 25
 GROWTH, IDLE_CORES = 0.2, 0.02
-IDLE_SECONDS, SETTLING_SECONDS = 30, 3
+IDLE_SECONDS, SETTLING_SECONDS = 30, 10
 
 
 class Batch(NamedTuple):
