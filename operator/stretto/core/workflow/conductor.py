@@ -79,12 +79,13 @@ class Conductor:
             self._stages.tell(holder, holder.workers[event.worker], event)
             holder.wake_by(event.time)
         elif isinstance(holder, Step):
-            publishing = (
-                isinstance(event, events.PublishEnded) and event.member in holder.unpublished
-            )
+            publishing = []
+            if isinstance(event, events.PublishEnded):
+                answered = event.member, *(each.member for each in event.also)
+                publishing = [member for member in answered if member in holder.unpublished]
             self._stages.on_worker_event(holder, event)
-            if publishing and isinstance(event, events.PublishEnded):
-                pairing.on_published(workflow, holder, event.member, event.time)
+            for member in publishing:
+                pairing.on_published(workflow, holder, member, event.time)
             return holder
         return None
 

@@ -1,7 +1,10 @@
 """Which steps run, and when."""
 
+from dataclasses import replace
+
 import pytest
 
+from stretto.core import events
 from tests.unit.core.workflow.flows import Flow, free, group, loop, step, workflow
 
 
@@ -131,3 +134,18 @@ def test_after_each_never_starts_a_member_whose_namesake_is_lost():
 def test_a_step_that_follows_a_skipped_one_member_by_member_is_skipped():
     flow = run(step("a", 2, when="false"), step("b", 2, afterEach="a"))
     assert flow.phases == {"a": "Skipped", "b": "Skipped"}
+
+
+def test_every_member_of_an_answer_for_many_lets_its_namesake_go():
+    steps = step("first", 3), step("second", 3, afterEach="first")
+    flow, held = Flow(workflow(*steps), [free(2, cpu=4)], first=[10, 10, 1000], second=1), []
+    schedule = flow.simulation.schedule
+
+    def two_together(event):
+        if not isinstance(event, events.PublishEnded) or len(held) == 2:
+            return schedule(event)
+        held.append(events.AttemptId(event.member, 0))
+        return schedule(replace(event, also=(held[0],))) if len(held) == 2 else None
+
+    flow.simulation.schedule = two_together
+    assert flow.until(500).members("second") == [0, 1]
