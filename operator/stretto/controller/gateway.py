@@ -130,7 +130,7 @@ class Gateway:
             return
         berth.door = inventory.door
         if isinstance(holder, Bench):
-            inventory = Inventory()
+            inventory = Inventory(queues=inventory.queues)
         inventory = conduct.inventory(holder, worker, inventory, now)
         self._driver.handle(translation.connected(now, *identity, inventory))
 
