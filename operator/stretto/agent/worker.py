@@ -128,6 +128,9 @@ class Worker:
             self._begin(context)
         self._turn_to(welcome.work)
         inventory = self._slots.inventory()
+        if welcome.work.slots < self._context.work.slots:
+            # Members now need more memory, and a queue would fill the slots that are to stay empty.
+            inventory = replace(inventory, queues=False)
         return replace(inventory, leaving=self._exit_code.done(), door=self._door.described)
 
     def _turn_to(self, work: Work) -> None:

@@ -93,8 +93,11 @@ def repack(stage: Stage) -> None:
     for worker in stage.workers.values():
         if pool := stage.pools.get(worker.pool):
             # A pool on which none fits any more is no longer usable, and its workers leave.
-            slots = admission.loosest(stage.spec, pool.resource.spec).slots
-            worker.slots = min(worker.slots, max(slots, 1))
+            slots = max(admission.loosest(stage.spec, pool.resource.spec).slots, 1)
+            if slots < worker.slots:
+                # Its agent would begin members from a queue in the slots that are to stay empty.
+                worker.slots, worker.queues = slots, False
+                queues.recall(stage, worker)
 
 
 def release(stage: Stage, worker: Worker, now: float, why: str | None = None) -> None:

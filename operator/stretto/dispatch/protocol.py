@@ -353,7 +353,7 @@ class Inventory:
     leaving: bool = False
     door: Door | None = None
     queues: bool = False
-    """It knows `Start.ahead` and `Cancel.recall`."""
+    """It knows `Start.ahead` and `Cancel.recall`, and has no more slots than its welcome says."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -154,3 +154,13 @@ async def test_the_log_counts_the_members_that_were_too_fast_for_a_line(rig):
 
     await until(lambda: sum(told()) == 900)
     assert told()[0] > 0
+
+
+async def test_an_agent_with_more_slots_than_the_operator_now_counts_takes_none_ahead(rig):
+    rig.define(slots=2)
+    await rig.join()
+    rig.server.drop("w")
+    assert (await rig.take("w", Inventory)).queues
+    rig.define(slots=1)
+    rig.server.drop("w")
+    assert not (await rig.take("w", Inventory)).queues

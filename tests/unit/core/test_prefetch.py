@@ -145,3 +145,17 @@ def test_one_answer_can_tell_of_many_members_published():
     script.send(events.PublishEnded, "free-0", 1, "published", "", 0, (AttemptId(2, 0),))
     assert script.status.members.succeeded == 3
     assert not script.stage.unpublished
+
+
+def test_a_worker_whose_members_now_need_more_memory_gets_none_ahead():
+    """Its agent would begin them in the slots that are to stay empty."""
+    script = Script(cluster(builders.pool("free", 1, cpu=4)), builders.stage(100, cores=1))
+    script.plan({"free": 1})
+    join(script, "free-0")
+    paced(script, 1)
+    queued = ahead(script.finish("free-0", 0))
+    sent = script.edit(template=script.stage.spec.template.manifest() | {"memory": "4Gi"})
+    assert queued and recalled(sent) == queued
+    script.send(events.AttemptsReturned, "free-0", tuple(AttemptId(each, 0) for each in queued))
+    sent = [each for member in range(1, 5) for each in script.finish("free-0", member)]
+    assert at_once(sent) and not ahead(sent)
