@@ -160,10 +160,18 @@ class Pool:
         return min(spare, max(reservation.core_hours - unwritten - self.core_hours_reserved, 0.0))
 
     @property
+    def core_hours_to_begin(self) -> float:
+        """What this operator needs for its first worker here. Nothing, if it has one."""
+        if self.live:
+            return 0.0
+        spec = self.resource.spec
+        return Tariff.of(spec).first_reservation * units.quantity(spec.worker.cpu) / 3600
+
+    @property
     def core_hours_due(self) -> float:
         """What plans may count on: this operator gets that much of the allocation if it asks."""
         if self.reservation and self.reservation.shared:
-            return self.reservation.core_hours_due(self._core_hours_spare)
+            return self.reservation.core_hours_due(self._core_hours_spare, self.core_hours_to_begin)
         return self._core_hours_spare
 
     def saw_startup(self, seconds: float) -> None:

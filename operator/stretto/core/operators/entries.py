@@ -68,7 +68,7 @@ def _granted(pool: Pool, reservation: Reservation, last: OperatorEntry) -> float
 def _core_hours(pool: Pool, reservation: Reservation, granted: float) -> float:
     assert pool.resource.spec.allocation is not None
     left = pool.resource.spec.allocation.core_hours - pool.core_hours_used
-    due = granted + reservation.core_hours_due(left - granted)
+    due = granted + reservation.core_hours_due(left - granted, pool.core_hours_to_begin)
     others = reservation.core_hours_of_others
     return _rounded(division.reserve(left, others=others, held=granted, due=due))
 

@@ -107,9 +107,19 @@ class Reservation:
         mine = dict.fromkeys(claims, 0) | division.pass_on(own, shares.pop(name))
         return mine, capacity - sum(map(sum, shares.values()))
 
-    def core_hours_due(self, unpromised: float) -> float:
-        """Those that want any get equal parts of what no operator has promised to a worker."""
-        present = (e for name, e in self.peers.entries.items() if name in self.others.claims)
-        promised = sum(entry.core_hours_granted for entry in present)
-        spare = unpromised - promised - self.others.core_hours_frozen
-        return max(spare, 0.0) / (self.others.drawing + 1)
+    def core_hours_due(self, unpromised: float, least: float) -> float:
+        """Those that want any get equal parts of what no operator has promised to a worker.
+
+        If none has a worker and a part would be under the `least` that starts one, there are fewer
+        parts, for the first by name.
+        """
+        present = {name: e for name, e in self.peers.entries.items() if name in self.others.claims}
+        promised = sum(entry.core_hours_granted for entry in present.values())
+        spare = max(unpromised - promised - self.others.core_hours_frozen, 0.0)
+        parts = self.others.drawing + 1
+        if not promised and least <= spare < parts * least:
+            parts = int(spare / least)
+            ahead = sum(e.draws_core_hours for n, e in present.items() if n < self.operator.name)
+            if ahead >= parts:
+                return 0.0
+        return spare / parts

@@ -177,6 +177,15 @@ def test_a_pool_of_one_worker_passes_from_one_operator_to_the_next():
     assert all(stage.ending.succeeded for stage in stages)
 
 
+@pytest.mark.parametrize(("names", "hours"), [("ab", 1.5), ("abc", 2.5)])
+def test_an_allocation_that_is_too_small_to_divide_passes_from_one_to_the_next(names, hours):
+    site = Site(4, price=1, minimum="1h", allocation={"coreHours": hours})
+    spec = {"created": 5, "deadline": "2h", "objective": "Fastest"}
+    held, stages = run(site, *((name, 3, spec) for name in names))
+    assert max(map(sum, held)) <= hours
+    assert all(stage.ending.succeeded for stage in stages)
+
+
 def test_a_long_line_of_stages_moves_up_when_another_operator_leaves_room():
     site, world = Site(2), Simulation([], {})
     holder = site.start("a").want(2, deadline="1m")
