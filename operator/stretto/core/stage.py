@@ -194,6 +194,8 @@ class Stage:
         self.plan = Plan(made=-math.inf, review_at=now)
         self.planning = False
         self.planned_at = -math.inf
+        self.invited_at = -math.inf
+        """When its turn at a pool last came. Those behind it wait until it has planned."""
         self.replan_at = now
         self.requests: list[Request] = []
         self.outdated = False

@@ -250,6 +250,7 @@ class Stages:
         for uid in [uid for uid in pool.wishes if shares[uid]]:
             stage = self.by_uid[uid]
             if shares[uid] > (stage.uses[pool.resource.metadata.name].offered or 0):
+                stage.invited_at = now
                 self.replan(stage, now)
 
     def offer(self, pool: Pool, now: float) -> None:

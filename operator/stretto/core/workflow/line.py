@@ -57,7 +57,7 @@ def _kind(step: Step) -> object:
 def _rests_until(workflow: Workflow, step: Step) -> float:
     """It still plans now and then, since it may have to rent where those before it need not."""
     planned = step.planned_at
-    if planned < workflow.stirred_at:
+    if planned < workflow.stirred_at or planned <= step.invited_at:
         return -math.inf
     rest = _OF_WAIT * (planned - step.started)
     if step.deadline is not None and step.deadline > planned:
