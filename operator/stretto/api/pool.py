@@ -1,7 +1,7 @@
 """WorkerPool: a kind of machine that workers can run on, and its price."""
 
 from collections.abc import Mapping
-from typing import Final, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -189,4 +189,12 @@ class WorkerPool(Resource):
     spec: WorkerPoolSpec
     """What the pool offers. An administrator writes it."""
     status: WorkerPoolStatus | None = None
+
+    @classmethod
+    def as_shared(cls, resource: dict[str, Any]) -> Self:
+        """An operator of a later release may have written fields of its own into the status."""
+        if (status := resource.get("status")) is not None:
+            status = WorkerPoolStatus.model_validate(status, extra="ignore")
+        return cls.model_validate(resource | {"status": status})
+
     """What stages have seen of the pool."""

@@ -80,7 +80,7 @@ class Pools:
     def _read(self, resource: Object) -> WorkerPool | None:
         name = resource["metadata"]["name"]
         try:
-            return WorkerPool.model_validate(resource)
+            return WorkerPool.as_shared(resource)
         except ValidationError as error:
             log.warning(
                 "WorkerPool %s is ignored as it is now. %s",
@@ -91,7 +91,7 @@ class Pools:
         if known := self._driver.reactor.pools.get(name):
             # Its last good spec stands, and the other operators' entries still count.
             with contextlib.suppress(ValidationError):
-                return WorkerPool.model_validate(resource | {"spec": known.resource.spec})
+                return WorkerPool.as_shared(resource | {"spec": known.resource.spec})
             if not (known.reservation and known.reservation.engaged):
                 self._versions[name] = resource["metadata"]["resourceVersion"]
         return None
@@ -107,6 +107,12 @@ class Pools:
                         await self._read_again(name)
                         self._driver.handle(events.StatusRefused(self._driver.now(), name))
                         continue
+                    if error.status == 403 and self._is_joining(name):
+                        raise StartupError(
+                            f"The API server refuses the operator: {error}. With named namespaces "
+                            "it reserves workers in each pool's status. It needs the rights that "
+                            "docs/security.md lists."
+                        ) from error
                     if error.status != 404:
                         log.warning(
                             "Cannot write the status of WorkerPool %s: %s",
@@ -116,6 +122,10 @@ class Pools:
                         )
                     break
             return False
+
+    def _is_joining(self, name: str) -> bool:
+        pool = self._driver.reactor.pools.get(name)
+        return bool(pool and pool.reservation and not pool.reservation.operator.loaded)
 
     async def _write_status(self, name: str) -> bool:
         if (uid := self._uids.get(name)) is None:

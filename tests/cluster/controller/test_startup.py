@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.cluster.controller.operator_process import RELEASE, OperatorProcess
+from tests.cluster.controller.user import User
 
 
 def complaint(operator, *flags):
@@ -70,6 +71,22 @@ def test_missing_rights_are_named(edited, kubectl):
     said = complaint(edited(token=kubectl.run("create", "token", "default").strip()))
     assert "refuses the operator" in said
     assert "docs/" in said
+
+
+def test_an_operator_that_could_never_reserve_a_worker_says_so(edited, kubectl, tmp_path):
+    name, user = f"reader-{kubectl.namespace}", User(kubectl, tmp_path)
+    pool = user.pool()
+    kinds = "--resource=workerpools,ledgers,ensemblestages,ensembleworkflows,pods"
+    kubectl.run("create", "clusterrole", name, "--verb=get,list,watch", kinds)
+    account = f"--serviceaccount={kubectl.namespace}:default"
+    kubectl.run("create", "clusterrolebinding", name, f"--clusterrole={name}", account)
+    try:
+        operator = edited(token=kubectl.run("create", "token", "default").strip())
+        said = complaint(operator, f"--watch-namespace={kubectl.namespace}")
+    finally:
+        kubectl.run("delete", f"pool/{pool}", f"clusterrole/{name}", f"clusterrolebinding/{name}")
+    assert "workerpools/status" in said
+    assert "docs/security.md" in said
 
 
 def test_the_suites_operator_is_the_charts_service_account(edited, kubectl):
