@@ -307,7 +307,7 @@ class Attempt:
             if reusable or (error is None and self._preparation.is_reusable()):
                 self._context.spares.put(self.workspace)
             else:
-                self.workspace.remove()
+                self._preparation.remove()
         storing = round(self.elapsed - ran_until, 4)
         return replace(ended, seconds=self.elapsed, fetching=self._fetching, storing=storing)
 

@@ -37,8 +37,14 @@ class Preparation:
         """The attempt will never run."""
         self.stopped.set()
         if self._early:
-            threads = self._context.threads
-            self._early.add_done_callback(lambda _: threads.submit(self.workspace.remove))
+            self._context.threads.submit(self.remove)
+
+    def remove(self) -> None:
+        """The working directory, once no thread is putting inputs into it. It blocks."""
+        if self._early:
+            self._early.add_done_callback(lambda _: self.workspace.remove())
+        else:
+            self.workspace.remove()
 
     def is_reusable(self) -> bool:
         """By another short member. A process that nobody could be blamed for may still be in it."""
