@@ -125,9 +125,13 @@ class Writer:
 
     async def _write(self, write: ledger.Write) -> None:
         owner, uid = self._stage.resource, self._stage.uid
-        for draft in write.drafts:
-            for name, chunk in draft.chunks.items():
-                await self._insist(self._create_chunk, manifest(owner, draft.uid, name, chunk))
+        chunks = [
+            manifest(owner, draft.uid, name, chunk)
+            for draft in write.drafts
+            for name, chunk in draft.chunks.items()
+        ]
+        # One at a time, each would wait for turns of a busy loop, in which several more fill up.
+        await asyncio.gather(*(self._insist(self._create_chunk, chunk) for chunk in chunks))
         head = manifest(owner, uid, head_name(uid), write.head)
         self._version = await self._insist(self._write_head, head)
         write.commit()

@@ -15,6 +15,8 @@ SHORT = 10.0
 _COVER = 1.0
 _MOST_FOR_A_SLOT = 64
 MOST = 512
+# With so many winners waiting for the ledger or the store, more speed would only fill memory.
+MOST_UNPUBLISHED = 8192
 
 
 def is_low(worker: Worker) -> bool:
@@ -62,6 +64,8 @@ def _is_settled(stage: Stage, worker: Worker) -> bool:
 
 def _fill(stage: Stage, worker: Worker, now: float, end: float) -> None:
     members, pace = stage.members, stage.plan.paces.get(worker.pool)
+    if len(stage.unpublished) >= MOST_UNPUBLISHED:
+        return
     if pace is None or (first := members.first_waiting()) is None:
         return
     seconds = max(pace.likely * float(members.order.mean[first]), 1e-6)

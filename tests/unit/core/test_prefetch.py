@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from stretto.core import events
+from stretto.core import events, prefetch
 from stretto.core.events import AttemptId, Failure
 from stretto.core.instructions import Publish, RecallAttempt, ReleaseWorker, StartAttempt
 from stretto.core.planning.plan import Lease, Pace
@@ -159,3 +159,13 @@ def test_a_worker_whose_members_now_need_more_memory_gets_none_ahead():
     script.send(events.AttemptsReturned, "free-0", tuple(AttemptId(each, 0) for each in queued))
     sent = [each for member in range(1, 5) for each in script.finish("free-0", member)]
     assert at_once(sent) and not ahead(sent)
+
+
+def test_nothing_is_sent_ahead_while_too_many_results_wait_to_be_published(monkeypatch):
+    monkeypatch.setattr(prefetch, "MOST_UNPUBLISHED", 2)
+    script, _ = busy(seconds=0.25)
+    assert ahead(script.end("free-0", 1))
+    assert not ahead(script.end("free-0", 2) + script.end("free-0", 3))
+    for member in (1, 2, 3):
+        script.published("free-0", member)
+    assert len(script.stage.workers["free-0"].ahead) == 4
