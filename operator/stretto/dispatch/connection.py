@@ -3,11 +3,14 @@
 import asyncio
 import math
 from collections.abc import Callable
+from typing import Final
 
 from stretto.dispatch import protocol, wire
 from stretto.dispatch.pace import Pace
 from stretto.dispatch.protocol import Heartbeat, Message
 from stretto.dispatch.wire import ProtocolError
+
+_MOMENTS: Final = 20
 
 
 class ClosedError(Exception):
@@ -20,7 +23,10 @@ class Connection:
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
         max_unsent: int | None = None,
+        *,
+        one_of_many: bool = False,
     ) -> None:
+        self._one_of_many = one_of_many
         self._max_unsent = max_unsent
         self._reader = reader
         self._writer = writer
@@ -37,7 +43,7 @@ class Connection:
         self.heartbeat: Callable[[], Heartbeat] = Heartbeat
         self.heard = Heartbeat()
         """The other end's last."""
-        self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)
+        self._next_beat = self._plan_beat()
 
     def send(self, message: Message) -> None:
         """Never blocks. What is sent in one turn of the event loop goes out in one write."""
@@ -116,4 +122,12 @@ class Connection:
             self.abort("the other end has gone silent")
             return
         self.send(self.heartbeat())
-        self._next_beat = self._loop.call_later(protocol.HEARTBEAT_SECONDS, self._beat)
+        self._next_beat = self._plan_beat()
+
+    def _plan_beat(self) -> asyncio.TimerHandle:
+        due = self._loop.time() + protocol.HEARTBEAT_SECONDS
+        if self._one_of_many:
+            # Waking the process costs more than a beat does, so many share each moment.
+            step = protocol.HEARTBEAT_SECONDS / _MOMENTS
+            due = round(due / step) * step
+        return self._loop.call_at(due, self._beat)

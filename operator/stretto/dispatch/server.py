@@ -247,7 +247,8 @@ async def _shake_hands(accepted: socket.socket, tls: ssl.SSLContext | None) -> C
         ssl=tls,
         ssl_handshake_timeout=HELLO_SECONDS if tls else None,
     )
-    return Connection(reader, asyncio.StreamWriter(transport, stream, reader, loop), MAX_UNSENT)
+    writer = asyncio.StreamWriter(transport, stream, reader, loop)
+    return Connection(reader, writer, MAX_UNSENT, one_of_many=True)
 
 
 async def _refuse(connection: Connection, refusal: Refused) -> None:
