@@ -13,6 +13,8 @@ from typing import Final
 from stretto.agent import procfs
 
 DIRECTORY: Final = Path("/dev/shm")
+# LLVM's and Intel's OpenMP close their file at once, but name it after the process.
+_OPENMP: Final = "__KMP_REGISTERED_LIB_"
 
 
 @dataclass(eq=False)
@@ -46,15 +48,16 @@ class SharedMemory:
 
     def observe(self, tenancy: Tenancy, pids: Collection[int]) -> None:
         if new := self._entries().keys() - tenancy.before.keys() - tenancy.written:
-            tenancy.written |= new.intersection(self._held(pids, writing=True))
-            # LLVM's and Intel's OpenMP close theirs at once, but name it after the process.
-            tenancy.written |= new & {f"__KMP_REGISTERED_LIB_{pid}_{os.getuid()}" for pid in pids}
+            tenancy.written |= new & {f"{_OPENMP}{pid}_{os.getuid()}" for pid in pids}
+            if not all(name.startswith(_OPENMP) for name in new):
+                tenancy.written |= new.intersection(self._held(pids, writing=True))
 
     def end(self, tenancy: Tenancy) -> None:
         """Call it once the attempt's processes are gone."""
         with self._lock:
             self._tenancies.discard(tenancy)
-            left = set(tenancy.written)
+            # Most programs clean up, and then no process has to be looked into.
+            left = tenancy.written & self._entries().keys() if tenancy.written else set()
             if self._private:
                 # What has not changed since before each running attempt began is none of theirs.
                 left.update(
