@@ -189,6 +189,7 @@ class WorkerPool(Resource):
     spec: WorkerPoolSpec
     """What the pool offers. An administrator writes it."""
     status: WorkerPoolStatus | None = None
+    """What stages have seen of the pool."""
 
     @classmethod
     def as_shared(cls, resource: dict[str, Any]) -> Self:
@@ -196,5 +197,3 @@ class WorkerPool(Resource):
         if (status := resource.get("status")) is not None:
             status = WorkerPoolStatus.model_validate(status, extra="ignore")
         return cls.model_validate(resource | {"status": status})
-
-    """What stages have seen of the pool."""
