@@ -30,11 +30,13 @@ def test_a_limit_is_exact_and_a_refusal_names_it(stretto, tmp_path, name):
     assert limit.is_named_in(said), said
 
 
-def test_a_summary_past_its_limit_is_dropped_and_its_member_succeeds(stretto, tmp_path):
+def test_a_summary_past_its_limit_is_dropped_and_its_member_succeeds(tmp_path):
     limit = refusals.SUMMARY
     for size, refused in ((limit.most, False), (limit.most + 1, True)):
-        code, said = run(stretto, tmp_path, limit, size)
-        assert (code, limit.is_named_in(said)) == (0, refused)
+        refusals.write(limit.files(size), tmp_path)
+        # In this process, `try` would end the servers of other tests as a member's leftovers.
+        done = refusals.capped("try", tmp_path)
+        assert (done.code, limit.is_named_in(done.said)) == (0, refused)
 
 
 @pytest.mark.parametrize("name", ["grid of 10¹⁸", "list of 1,000,001", "10¹⁸ combinations"])
