@@ -3,7 +3,7 @@
 The stages are created together. Each has a deadline, and 8 members of 0.25 s for one worker of 4
 slots, whose agents share a process. The cost is the operator's CPU time until all have finished:
 with room in the pool for all, and queueing for 25 workers. Only the fifty are run in rounds.
-An idle operator is watched for 30 s, in which it lists everything once.
+An idle operator is watched for 30 s.
 """
 
 import asyncio

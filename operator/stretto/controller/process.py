@@ -37,9 +37,9 @@ from stretto.controller.stages import Stages
 from stretto.controller.sweeper import Sweeper
 from stretto.controller.tasks import Tasks, pauses
 from stretto.controller.watches import Watches
+from stretto.core import pacing
 
 # A watch can miss a deletion, which only a list then shows.
-_LIST_EVERY: Final = 30.0
 _FLUSH_SECONDS: Final = 4.0
 # Another has written first, or a list has expired between two of its pages.
 _AGAIN: Final = 409, 410
@@ -80,6 +80,8 @@ class _Operator:
         )
         self._pools = Pools(client, self._driver, self._mirrors.pools, settings.agent_image)
         self._pools.watch_pods(self._mirrors.pods)
+        pods = self._mirrors.pods
+        interpreter.space_collections(lambda: pacing.collection_seconds(len(pods.objects)))
         self._attendance = Attendance(self._pools, self._driver)
         prometheus = Prometheus(settings.prometheus) if settings.prometheus else None
         self._signals = Signals(
@@ -234,7 +236,8 @@ class _Operator:
 
     async def _keep_listing(self, stages: Stages) -> None:
         while True:
-            await asyncio.sleep(_LIST_EVERY)
+            objects = sum(len(mirror.objects) for mirror in self._mirrors)
+            await asyncio.sleep(pacing.list_seconds(objects))
             try:
                 await self._list()
                 await stages.review_namespaces()

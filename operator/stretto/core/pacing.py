@@ -21,7 +21,9 @@ _ROUTINE_SPACING, _LONGEST_ROUTINE = 0.5, 600.0
 FEW_STAGES = 8
 # The seconds between two looks at the statuses of stages in which nothing happens, over them all.
 _QUIET_SPACING = 0.2
-_WRITE_SPACING, _WRITE_FOR_WORKER = 0.1, 5e-4
+_WRITE_SPACING, _WRITE_FOR_WORKER = 0.1, 1e-3
+_LIST_SPACING, _LIST_FOR_OBJECT, _LONGEST_LIST = 30.0, 0.25, 120.0
+_COLLECTION_FOR_POD, _LONGEST_COLLECTION = 0.1, 120.0
 
 
 def next_plan(stage: Stage) -> float:
@@ -39,6 +41,16 @@ def next_sweep(stage: Stage) -> float:
 def write_seconds(workers: int) -> float:
     """Between writes of a ledger. Its head holds every worker, and none is answered meanwhile."""
     return max(_WRITE_SPACING, _WRITE_FOR_WORKER * workers)
+
+
+def list_seconds(objects: int) -> float:
+    """Between lists of everything, which only make up for what a watch has missed."""
+    return min(max(_LIST_SPACING, _LIST_FOR_OBJECT * objects), _LONGEST_LIST)
+
+
+def collection_seconds(pods: int) -> float:
+    """Between full collections of garbage, each of which stops all else for 0.1 ms a pod."""
+    return min(_COLLECTION_FOR_POD * pods, _LONGEST_COLLECTION)
 
 
 def quiet_seconds(stages: int, deadline: float | None, looked_at: float, now: float) -> float:

@@ -96,4 +96,8 @@ def test_quiet_statuses_are_spread_out_but_tell_of_a_deadline_as_it_passes():
 
 
 def test_a_ledger_is_written_less_often_the_more_workers_its_head_holds():
-    assert [pacing.write_seconds(workers) for workers in (0, 200, 1000)] == [0.1, 0.1, 0.5]
+    assert [pacing.write_seconds(workers) for workers in (0, 100, 1000)] == [0.1, 0.1, 1.0]
+
+
+def test_many_objects_are_listed_less_often_but_never_rarely():
+    assert [pacing.list_seconds(objects) for objects in (0, 120, 240, 10**6)] == [30, 30, 60, 120]
