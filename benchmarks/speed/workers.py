@@ -1,6 +1,6 @@
 """A thousand workers at once, and where one operator runs out.
 
-One stage runs members of 5 s on workers of one slot, whose agents share a process. A member's wait
+One stage runs members of 4 to 6 s on one-slot workers, whose agents share a process. A member's wait
 is timed by its agent, from the end of the member before it, for 10 s a round. The stage has a
 `maxRunning` that it never reaches, so no member is sent ahead and each wait is a round trip through
 the operator. The operator is then killed once, and the pool doubled until the operator or the 50 ms
@@ -20,6 +20,8 @@ from stretto.api.ledger import head_name
 
 WORKERS, MOST_WORKERS, WANTED_WORKERS = 1000, 4000, 10_000
 MEMBER_SECONDS, ROUND_SECONDS = 5, 10
+# Members of one length that a pause has held up together would end together ever after.
+SPREAD_SECONDS = 1
 WAIT_MS = 50
 INSTANT_MEMBERS = 40_000
 BUSY = 0.9
@@ -49,7 +51,7 @@ async def _run(rounds: int) -> Result:
         fastest, member_cpu = await _most_members(cluster)
         await cluster.add_pool("wide", WORKERS)
         terms = {"pools": ["wide"], "maxRunning": WANTED_WORKERS}
-        uid = await cluster.add_stage("wide", 200_000, MEMBER_SECONDS, **terms)
+        uid = await cluster.add_stage("wide", 200_000, MEMBER_SECONDS, SPREAD_SECONDS, **terms)
         loads = [await _load(cluster, uid, WORKERS, rounds)]
         restart = await _restart(cluster)
         while len(loads) < 2 or (loads[-1].holds and loads[-1].workers < MOST_WORKERS):
@@ -62,7 +64,7 @@ async def _run(rounds: int) -> Result:
     first = loads[0]
     rows = [
         Row(
-            f"{WORKERS:,} workers, members of {MEMBER_SECONDS} s: 99% are handed out within",
+            f"{WORKERS:,} workers, members of about {MEMBER_SECONDS} s: 99% are handed out within",
             f"{max(first.waits_ms):.1f} ms",
             "",
             f"{WAIT_MS} ms",

@@ -2,7 +2,7 @@
 
 etcd, the API server, the garbage collector and the operator are the real ones. The calling process
 stands in for the scheduler, the nodes and the agents. Each worker has its own pod, token and TLS
-connection, but its members are timers: `sleep SECONDS` takes that long, and any other no time.
+connection, but its members are timers: `timer LEAST MOST` takes between so many seconds.
 
     async with crowd() as cluster:
         await cluster.add_pool("onprem", workers=1000)
@@ -48,9 +48,12 @@ class Crowd:
         pool = {"apiVersion": API_VERSION, "kind": "WorkerPool", "metadata": {"name": name}}
         await self.client.apply(f"{POOLS}/{name}", pool | {"spec": {"maxWorkers": workers}})
 
-    async def add_stage(self, name: str, members: int, seconds: float = 0, **spec: Any) -> str:
+    async def add_stage(
+        self, name: str, members: int, seconds: float = 0, spread: float = 0, **spec: Any
+    ) -> str:
         """Returns the UID."""
-        template = {"image": "any", "command": ["sleep", f"{seconds:g}"], "cores": 1}
+        command = ["timer", f"{seconds - spread:g}", f"{seconds + spread:g}"]
+        template = {"image": "any", "command": command, "cores": 1}
         plain = {"members": {"count": members}, "template": template}
         return await self._create(STAGES, "EnsembleStage", name, plain | spec)
 

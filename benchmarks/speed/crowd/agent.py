@@ -1,6 +1,7 @@
 """An agent whose members are timers. Its link and its reports of ends are the real agent's."""
 
 import asyncio
+import random
 import time
 from array import array
 from collections import deque
@@ -14,6 +15,8 @@ from stretto.agent.slots import PLENTY
 from stretto.dispatch import protocol
 from stretto.dispatch.protocol import AttemptId, Ended, Inventory, Order, Running, Welcome, Work
 from stretto.store.interface import Origin
+
+_dice = random.Random(0)
 
 
 @dataclass
@@ -125,11 +128,11 @@ class Agent:
             self._drop_all()
 
     def _fill(self) -> None:
-        program, *arguments = self._work.command
-        seconds = float(arguments[0]) if program == "sleep" else 0
+        least, most = map(float, self._work.command[1:])
         while self._queued and len(self._running) < self._work.slots:
             attempt, now = next(iter(self._queued)), time.monotonic()
             del self._queued[attempt]
+            seconds = _dice.uniform(least, most)
             timer = self._loop.call_later(seconds, self._end, attempt, "succeeded")
             self._running[attempt] = now, timer
             self._seen.started += 1
