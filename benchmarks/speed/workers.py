@@ -1,6 +1,6 @@
 """A thousand workers at once, and where one operator runs out.
 
-One stage runs members of 4 to 6 s on one-slot workers, whose agents share a process. A member's wait
+One stage runs members of 4 to 6 s on one-slot workers, whose agents share a process. The wait
 is timed by its agent, from the end of the member before it, for 10 s a round. The stage has a
 `maxRunning` that it never reaches, so no member is sent ahead and each wait is a round trip through
 the operator. The operator is then killed once, and the pool doubled until the operator or the 50 ms
