@@ -10,7 +10,7 @@ import asyncio
 import statistics
 import time
 from collections.abc import Awaitable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.speed.crowd import Crowd, crowd
 from benchmarks.speed.results import Panel, Result, Row
@@ -61,7 +61,7 @@ async def _run(rounds: int) -> Result:
 
 
 def _stages(cluster: Crowd, count: int, seconds: float) -> list[Awaitable[str]]:
-    terms = {"maxRunning": 4, "deadline": "24h"}
+    terms: dict[str, Any] = {"maxRunning": 4, "deadline": "24h"}
     return [cluster.add_stage(f"stage-{n}", 8, seconds, **terms) for n in range(count)]
 
 
