@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -29,6 +29,9 @@ def run(work: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
     cancel.set_running_or_notify_cancel()
     try:
         threading.Thread(target=serve, name="stretto", daemon=True).start()
+        # An interrupt that comes just as a wait begins is noticed only when that wait ends.
+        while not outcome.done():
+            wait([outcome], timeout=0.2)
         return outcome.result()
     except KeyboardInterrupt:
         cancel.set_result(None)
